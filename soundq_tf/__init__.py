@@ -1,0 +1,1 @@
+"""Vehicle sound quality with Keras: jury ratings, rattle loudness and psychoacoustic metrics."""

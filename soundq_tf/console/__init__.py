@@ -1,0 +1,1 @@
+"""What every command shares: options, messages, tables, progress and exit status."""
