@@ -1,0 +1,1 @@
+"""A lab's files as they are: ``recordings``, ``tables``, ``matching`` the two, and ``writing`` results."""

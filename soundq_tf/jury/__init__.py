@@ -1,0 +1,1 @@
+"""Jury sheets: screening, agreement, scores and grades. ``verdict.judge_sheet`` does all of it."""

@@ -1,0 +1,68 @@
+"""A jury's rating scale, and the five grades on it."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from soundq_tf.console.options import GRADE_EDGES
+from soundq_tf.errors import InputError
+
+GRADE_NAMES = (
+    "very dissatisfied",
+    "slightly dissatisfied",
+    "basically satisfied",
+    "very satisfied",
+    "totally satisfied",
+)
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Scores from ``worst`` to ``best``, either way up. They map linearly onto 1 to 10, where ``edges`` lie.
+
+    The default edges part the paper's grades: 1-4, 5, 6-7, 8 and 9-10.
+    """
+
+    worst: float
+    best: float
+    edges: tuple[float, ...] = GRADE_EDGES
+
+    def __post_init__(self) -> None:
+        if not 0 < self.span < math.inf:
+            raise InputError(
+                f"--scale is {self.worst:g} {self.best:g}. Give the worst and the best score, such as 1 10."
+            )
+        if len(self.edges) != len(GRADE_NAMES) - 1 or not all(
+            a < b for a, b in pairwise((1, *self.edges, 10))
+        ):
+            raise InputError(
+                f"--grade-edges is {' '.join(f'{edge:g}' for edge in self.edges)}. Give four rising values "
+                "between 1 (worst) and 10 (best), whatever the sheet's own scale."
+            )
+
+    @property
+    def span(self) -> float:
+        """The length of the scale, in its own units."""
+        return abs(self.best - self.worst)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest score."""
+        return min(self.worst, self.best), max(self.worst, self.best)
+
+    def to_ten(self, scores: ArrayLike) -> np.ndarray:
+        """Map scores onto 1 (worst) to 10 (best)."""
+        return 1 + 9 * (np.asarray(scores, dtype=float) - self.worst) / (self.best - self.worst)
+
+    def from_ten(self, ten: ArrayLike) -> np.ndarray:
+        """Map values from 1 (worst) to 10 (best) onto this scale."""
+        return self.worst + (np.asarray(ten, dtype=float) - 1) / 9 * (self.best - self.worst)
+
+    def grade(self, scores: ArrayLike) -> np.ndarray:
+        """Give each score's index in ``GRADE_NAMES``; 0 is worst. A score on an edge gets the better grade."""
+        return np.digitize(self.to_ten(scores) + _ROUNDING, self.edges)
