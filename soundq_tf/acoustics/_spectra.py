@@ -1,0 +1,36 @@
+"""The short-time power spectra that tonality and harmonic distortion share."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from soundq_tf.acoustics._stream import RATE_HZ, Framer
+from soundq_tf.acoustics._trace import Tape
+
+_FRAME_S = 0.25
+_LENGTH = round(_FRAME_S * RATE_HZ)
+LINE_HZ = 1 / _FRAME_S
+FREQUENCY_HZ = np.arange(0, 20_000, LINE_HZ)
+
+_WINDOW = np.hanning(_LENGTH + 1)[:-1]
+_WINDOW = (_WINDOW * np.sqrt(2 / (_LENGTH * np.sum(_WINDOW**2)))).astype(np.float32)
+
+
+def frame_tape(unit: str) -> Tape:
+    """A tape for one value from each spectrum."""
+    return Tape(unit, _FRAME_S / 2, _FRAME_S / 2, _FRAME_S)
+
+
+class SpectrumMeter:
+    """Hands Hann spectra ``(frames, lines)`` to each reader. The lines of a sound add up to its Pa²."""
+
+    def __init__(self, readers: Sequence[Callable[[np.ndarray], None]]) -> None:
+        self._readers = readers
+        self._framer = Framer(_LENGTH, _LENGTH // 2, 16)
+
+    def feed(self, pressure_pa: np.ndarray, last: bool) -> None:
+        for frames in self._framer.groups(pressure_pa, last):
+            spectra = np.fft.rfft(frames * _WINDOW)[:, : len(FREQUENCY_HZ)]
+            power_pa2 = np.square(spectra.real) + np.square(spectra.imag)
+            for reader in self._readers:
+                reader(power_pa2)

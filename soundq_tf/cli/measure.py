@@ -1,0 +1,208 @@
+"""Measure the level, loudness and eight other sound quality metrics of recordings."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+from soundq_tf.console.options import add_audio_options, audio_options
+from soundq_tf.console.output import progress_bar, say, show_table, warn
+from soundq_tf.console.status import BAD_INPUT, SUCCESS
+from soundq_tf.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from soundq_tf.acoustics import Measurement
+    from soundq_tf.io.recordings import RecordingFile, Source
+
+# Each column's heading and decimals on the screen
+_SHOWN = {
+    "leq_db": ("Leq\ndB", 1),
+    "laeq_db": ("LAeq\ndB(A)", 1),
+    "spl_db": ("SPL\ndB", 1),
+    "loudness_sone": ("Loud.\nsone", 2),
+    "sharpness_acum": ("Sharp.\nacum", 2),
+    "roughness_asper": ("Rough.\nasper", 3),
+    "fluctuation_vacil": ("Fluct.\nvacil", 3),
+    "tonality_tu": ("Tonal.\nt.u.", 3),
+    "thd_percent": ("THD\n%", 1),
+    "sii": ("SII\n", 3),
+    "articulation_percent": ("AI\n%", 1),
+}
+_BLOCK_S = 2.0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
+    parser.add_argument(
+        "--high-pass-hz", type=float, metavar="F", help="filter the sound first; rattle tests use 300"
+    )
+    parser.add_argument(
+        "--field",
+        choices=("free", "diffuse"),
+        default="free",
+        help="sound field for loudness; a cabin is nearer to diffuse (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE.csv", help="write the results, with third octaves and annoyance"
+    )
+    add_audio_options(parser)
+
+
+@dataclass(frozen=True)
+class _Row:
+    file: str
+    channel: str
+    result: Measurement
+    file_notes: tuple[str, ...]
+
+    def notes(self) -> list[str]:
+        """What the reader should know of this channel, with the columns left empty grouped by reason."""
+        names_by_reason: dict[str, list[str]] = {}
+        for name, reason in self.result.missing.items():
+            names_by_reason.setdefault(reason, []).append(name)
+        empty = [f"No {', '.join(names)}: {reason}" for reason, names in names_by_reason.items()]
+        return [*self.result.notes, *empty]
+
+    def thd_is_doubtful(self) -> bool:
+        return bool(self.result.thd_percent) and self.result.fundamental_hz is None
+
+
+def run(arguments: Namespace) -> int:
+    from soundq_tf.io.recordings import find_recordings, open_recording
+    from soundq_tf.io.writing import check_not_an_input
+
+    options = audio_options(arguments)
+    if arguments.high_pass_hz is not None and not arguments.high_pass_hz > 0:
+        raise InputError(f"--high-pass-hz is {arguments.high_pass_hz:g}. Give a frequency above 0.")
+    sources = find_recordings(arguments.paths)
+    if arguments.out:
+        check_not_an_input(arguments.out, filter(None, [options.calibrator, *(s.path for s in sources)]))
+
+    opened, errors = [], []
+    for source in sources:
+        try:
+            opened.append((source, open_recording(source.path, options)))
+        except InputError as error:
+            errors.append(str(error))
+    rows = _measure_all(opened, arguments, errors) if opened else []
+    if rows:
+        _show(rows, arguments)
+        if arguments.out:
+            _write(rows, arguments.out)
+    for message in dict.fromkeys(errors):
+        warn(f"error: {message}")
+    return BAD_INPUT if errors else SUCCESS
+
+
+def _measure_all(
+    opened: list[tuple[Source, RecordingFile]], arguments: Namespace, errors: list[str]
+) -> list[_Row]:
+    """Give the cores to the files, each file's share to its channels, and what is left to the quantities."""
+    from soundq_tf.parallel import core_count, ordered_map
+
+    cores, total_s = core_count(), sum(_sound_s(recording) for _, recording in opened)
+    stopped = Event()
+
+    def measure_file(item: tuple[Source, RecordingFile]) -> list[_Row] | InputError:
+        source, recording = item
+        workers = max(round(cores * _sound_s(recording) / total_s), 1)
+        try:
+            results = _measure(recording, arguments, workers, advance, stopped)
+        except InputError as error:
+            return error
+        return [_Row(source.name, channel, result, recording.notes) for channel, result in results.items()]
+
+    rows: list[_Row] = []
+    with progress_bar("Measuring", total_s) as advance:
+        try:
+            for outcome in ordered_map(measure_file, opened, min(cores, len(opened))):
+                if isinstance(outcome, InputError):
+                    errors.append(str(outcome))
+                else:
+                    rows += outcome
+        finally:
+            stopped.set()  # After Ctrl-C, the threads must not finish their files.
+    return rows
+
+
+def _sound_s(recording: RecordingFile) -> float:
+    return recording.duration_s * len(recording.channels)
+
+
+def _measure(
+    recording: RecordingFile,
+    arguments: Namespace,
+    workers: int,
+    advance: Callable[[float], None],
+    stopped: Event,
+) -> dict[str, Measurement]:
+    from soundq_tf.acoustics import Analyser
+    from soundq_tf.parallel import ordered_map
+
+    rate_hz, count = recording.sample_rate_hz, len(recording.channels)
+    settings = {"field": arguments.field, "high_pass_hz": arguments.high_pass_hz}
+    try:
+        analysers = [Analyser(rate_hz, **settings, workers=max(workers // count, 1)) for _ in range(count)]
+    except InputError as error:
+        raise InputError(f"{recording.path}: {error}") from None
+
+    def feed(item: tuple[Analyser, ArrayLike]) -> None:
+        try:
+            item[0].feed(item[1])
+        except InputError as error:
+            raise InputError(f"{recording.path}: {error}") from None
+
+    for block in recording.blocks(_BLOCK_S):
+        if stopped.is_set():
+            return {}
+        list(ordered_map(feed, zip(analysers, block, strict=True), min(workers, count)))
+        advance(block.size / rate_hz)
+    return {
+        channel: analyser.finish() for channel, analyser in zip(recording.channels, analysers, strict=True)
+    }
+
+
+def _show(rows: list[_Row], arguments: Namespace) -> None:
+    def cell(row: _Row, name: str) -> str:
+        value = getattr(row.result, name)
+        text = "-" if value is None else f"{value:.{_SHOWN[name][1]}f}"
+        return f"({text})" if name == "thd_percent" and row.thd_is_doubtful() else text
+
+    header = ["File\n", "Ch.\n", *(heading for heading, _ in _SHOWN.values())]
+    show_table(header, [[row.file, row.channel, *(cell(row, name) for name in _SHOWN)] for row in rows], 2)
+    say(
+        f"\nFrom SPL on, each is the value exceeded 10 % of the time. Loudness is for a {arguments.field} field."
+    )
+    if arguments.high_pass_hz:
+        say(f"All follow a {arguments.high_pass_hz:g} Hz fourth-order high-pass, which raises SII and AI.")
+    if any(row.thd_is_doubtful() for row in rows):
+        say("A THD in brackets says little: the sound has no clear fundamental.")
+    notes = [f"{row.file}: {note}" for row in rows for note in row.file_notes]
+    notes += [f"{row.file}, channel {row.channel}: {note}" for row in rows for note in row.notes()]
+    for note in dict.fromkeys(notes):
+        warn(f"note: {note}")
+
+
+def _write(rows: list[_Row], path: Path) -> None:
+    from soundq_tf.acoustics import THIRD_OCTAVES_HZ
+    from soundq_tf.io.writing import write_csv
+
+    def cells(row: _Row) -> list[object]:
+        numbers = [
+            *(getattr(row.result, name) for name in _SHOWN),
+            *map(row.result.third_octave_db.get, THIRD_OCTAVES_HZ),
+            *(getattr(row.result, name) for name in extras),
+        ]
+        rounded = [None if number is None else round(number, 6) for number in numbers]
+        return [row.file, row.channel, *rounded, " ".join([*row.file_notes, *row.notes()])]
+
+    extras = ("annoyance", "fundamental_hz", "duration_s")
+    bands = [f"third_octave_{band_hz:g}_hz_db" for band_hz in THIRD_OCTAVES_HZ]
+    write_csv(path, ["file", "channel", *_SHOWN, *bands, *extras, "notes"], map(cells, rows))
+    say(f"Wrote {path}")
