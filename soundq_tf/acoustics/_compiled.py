@@ -88,7 +88,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[A
 
 @_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Read a contiguous array as a flat run of vectors, and return the one at ``index``. Not range-checked."""
+    """The vector at ``index``, in a contiguous array read as a flat run of vectors. Not range-checked."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, alignment = _address(context, builder, signature, values)

@@ -91,7 +91,7 @@ def harmonic_distortion(
     """Harmonic distortion up to 20 kHz, at the centres of 250 ms frames that are 125 ms apart.
 
     The fundamental is each frame's strongest peak, within 3 % of ``fundamental_hz`` if that is given. The
-    harmonics are taken relative to the ``total`` of all orders, as in the standard, or to the ``fundamental``.
+    harmonics are relative to the ``total`` of all orders, as in the standard, or to the ``fundamental``.
     """
     reader = DistortionReader(fundamental_hz, relative_to)
     run(SpectrumMeter([reader]), pressure_pa, sample_rate_hz)

@@ -2,19 +2,20 @@
 
 Channel i spans i/2 ± 0.5 Bark, and also hears the spectral lines on either side through their masking slopes.
 The models take each channel back to 48 kHz and rectify it. But a channel is narrow: folding its lines into a
-short transform gives exact samples of its analytic signal, whose magnitude is the same envelope. The transform
-is made just long enough for the lines that carry the channel's power. Eight frames go through at once.
+short transform gives exact samples of its analytic signal, whose magnitude is the same envelope. The
+transform is just long enough for the lines that carry the channel's power. Eight frames go through at once.
 
 The Bark axis is cut into half-Bark cells, so that channel i owns the cells i - 1 and i.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from soundq_tf.acoustics._compiled import any_less, bit_pattern, if_less, kernel, load, sqrt, store, zeros_for
 from soundq_tf.acoustics._lane_fft import LANES, LARGEST_BITS, FftTables, fft_tables, inverse_fft
-from soundq_tf.acoustics._stream import RATE_HZ, REFERENCE_PA
+from soundq_tf.acoustics._stream import RATE_HZ, REFERENCE_PA, spectra
 from soundq_tf.acoustics._tables_modulation import BARK, THRESHOLD_IN_QUIET
 
 CHANNELS = 47
@@ -43,15 +44,15 @@ class Lines(NamedTuple):
     cell_start: np.ndarray  # the first line of each cell, and the end
 
 
-def spectral_lines(length: int, window_sum: float, ear_gain: np.ndarray) -> Lines:
-    """The lines from 20 Hz to 20 kHz of frames of ``length`` samples."""
+def spectral_lines(length: int, window_mean: float, ear_gain: np.ndarray, margin_db: float = 0.0) -> Lines:
+    """The lines from 20 Hz to 20 kHz of a frame, heard down to ``margin_db`` below the threshold in quiet."""
     first_bin = 20 * length // RATE_HZ
     frequency_hz = np.arange(first_bin, 20_000 * length // RATE_HZ) * RATE_HZ / length
     bark = np.interp(frequency_hz, *BARK)
     above_foot_bark = bark % 0.5
     columns = (
-        np.sqrt(2) / (REFERENCE_PA * window_sum) * np.exp(_NEPERS_PER_DB * np.interp(bark, *ear_gain)),
-        np.exp(2 * _NEPERS_PER_DB * np.interp(bark, *THRESHOLD_IN_QUIET)),
+        np.sqrt(2) / (REFERENCE_PA * window_mean) * np.exp(_NEPERS_PER_DB * np.interp(bark, *ear_gain)),
+        10 ** ((np.interp(bark, *THRESHOLD_IN_QUIET) - margin_db) / 10),
         24 + 230 / frequency_hz,
         0.5 - above_foot_bark,
         np.exp(-_LOWER_SLOPE * above_foot_bark),
@@ -73,13 +74,13 @@ def _attenuation(nepers: Any) -> Any:
 
 
 @kernel
-def _take_in(spectra: np.ndarray, lines: Lines, state: np.ndarray, cell_peak: np.ndarray) -> None:
-    """Fill ``state`` with each audible line's real part, imaginary part and upper slope in nepers per Bark."""
+def _take_in(bins: np.ndarray, lines: Lines, state: np.ndarray, cell_peak: np.ndarray) -> None:
+    """Fill ``state`` with each audible line's real part, imaginary part and upper slope in nepers/Bark."""
     for cell in range(_CELLS):
         peak = zeros_for(state)
         for line in range(lines.cell_start[cell], lines.cell_start[cell + 1]):
             for frame in range(LANES):
-                value = spectra[frame, np.uintp(lines.first_bin + line)] if frame < len(spectra) else 0
+                value = bins[frame, np.uintp(lines.first_bin + line)] if frame < len(bins) else 0
                 state[np.uintp(line), 0, frame], state[np.uintp(line), 1, frame] = value.real, value.imag
         for line in range(lines.cell_start[cell], lines.cell_start[cell + 1]):
             real, imag = (
@@ -176,7 +177,7 @@ def _envelope(
     """Leave the channel's envelope in the real parts of ``work``, and return log2 of its length."""
     start, stop = _carrying_cells(cell_power)
     lowest, highest = lines.first_bin + lines.cell_start[start], lines.first_bin + lines.cell_start[stop]
-    # Rectifying a low carrier makes ripple slow enough to count as modulation, so there the waveform is needed.
+    # Rectifying a low carrier makes ripple slow enough to count as modulation. That needs the waveform.
     rectify = lowest < rectified_bins
     needed = min(6 * highest, 8192) if rectify else highest - lowest + _SPARE_POINTS
     bits = 9
@@ -188,9 +189,9 @@ def _envelope(
         if any_less(0, load(cell_power, cell)):
             for line in range(lines.cell_start[cell], lines.cell_start[cell + 1]):
                 folded = (lines.first_bin + line) & ((1 << bits) - 1)
-                index = 2 * (np.intp(fft.bit_reversed[np.uintp(folded)]) >> (LARGEST_BITS - bits))
-                store(work, index, load(work, index) + load(heard, 2 * line))
-                store(work, index + 1, load(work, index + 1) + load(heard, 2 * line + 1))
+                place = 2 * (np.intp(fft.bit_reversed[np.uintp(folded)]) >> (LARGEST_BITS - bits))
+                store(work, place, load(work, place) + load(heard, 2 * line))
+                store(work, place + 1, load(work, place + 1) + load(heard, 2 * line + 1))
     inverse_fft(work, bits, fft.twiddles)
     for point in range(1 << bits):
         real, imag = load(work, 2 * point), load(work, 2 * point + 1)
@@ -211,7 +212,7 @@ def _average_down(work: np.ndarray, bits: int, out: np.ndarray) -> None:
 
 @kernel
 def _lowest_bins(work: np.ndarray, bits: int, fft: FftTables, packed: np.ndarray, out: np.ndarray) -> None:
-    """The start of the envelope's spectrum, real and imaginary parts in turn, from a transform of half its size."""
+    """The start of the envelope's spectrum, from a complex transform of half its length."""
     half = 1 << (bits - 1)
     for point in range(half):
         index = 2 * (np.intp(fft.bit_reversed[point]) >> (LARGEST_BITS - bits + 1))
@@ -255,14 +256,14 @@ def _channels(
 
 def _aligned(*shape: int) -> np.ndarray:
     """An empty float32 array that starts on a cache line, as a complex vector then fills exactly one."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     buffer = np.empty(size + 16, np.float32)
     return buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def _analyse(frames: np.ndarray, lines: Lines, rows: int, rectified_bins: int) -> np.ndarray:
     state, cells = _aligned(len(lines.gain), 3, LANES), _aligned(2, _CELLS, LANES)
-    _take_in(np.fft.rfft(frames), lines, state, cells[0])
+    _take_in(spectra(frames), lines, state, cells[0])
     scratch = _aligned(2, 2 ** (frames.shape[1].bit_length() - 1), 2, LANES)
     out = np.zeros((CHANNELS, rows, LANES), np.float32)
     _channels(lines, state, cells, rectified_bins, fft_tables(), scratch, out)
@@ -278,7 +279,7 @@ def envelopes(frames: np.ndarray, lines: Lines, points: int) -> np.ndarray:
 
 
 def modulation_spectra(frames: np.ndarray, lines: Lines, bins: int) -> np.ndarray:
-    """The first ``bins`` (under 256) of the envelopes' spectra: ``(47, 2·bins, 8)``, real and imaginary in turn."""
+    """The first ``bins``, under 256, of their spectra: ``(47, 2·bins, 8)``, real and imaginary in turn."""
     return _analyse(frames, lines, 2 * bins, rectified_bins=bins)
 
 

@@ -25,7 +25,14 @@ _BAND_PASS = np.vstack(
 )
 _WEIGHT = np.interp(excitation.CHANNEL_BARK, *FLUCTUATION_WEIGHT)[:, None]
 _VACIL = 0.249
+
+# Two departures from the paper. It adds up its channels, and so reads twice what listeners report for
+# modulated noise, which fills them all. Here the sum grows only with the root of their number, beyond as
+# many as the reference tone excites.
 _TONE_CHANNELS = 10.0
+# And it holds each 0.5 Hz line to the threshold in quiet, which silences a plainly audible noise of 35 dB.
+# Here a noise is heard down to the same level as in the roughness model, whose lines are ten times as wide.
+_NOISE_MARGIN_DB = 10.0
 
 
 class _Model(NamedTuple):
@@ -34,12 +41,12 @@ class _Model(NamedTuple):
 
 
 @cache
-def _model() -> _Model:
+def _model(broadband_correction: bool) -> _Model:
     ramp = np.hanning(2 * round(_RAMP_S * RATE_HZ) + 1)[: round(_RAMP_S * RATE_HZ)]
     window = np.concatenate([ramp, np.ones(_LENGTH - 2 * len(ramp)), ramp[::-1]])
-    return _Model(
-        window.astype(np.float32), excitation.spectral_lines(_LENGTH, _LENGTH, FLUCTUATION_EAR_GAIN)
-    )
+    margin_db = _NOISE_MARGIN_DB if broadband_correction else 0.0
+    lines = excitation.spectral_lines(_LENGTH, 1.0, FLUCTUATION_EAR_GAIN, margin_db)
+    return _Model(window.astype(np.float32), lines)
 
 
 @kernel
@@ -66,7 +73,7 @@ def _band_pass(envelopes: np.ndarray, sections: np.ndarray, means: np.ndarray) -
 
 
 def _fluctuation(frames: np.ndarray, broadband_correction: bool) -> np.ndarray:
-    model = _model()
+    model = _model(broadband_correction)
     envelopes = excitation.envelopes(frames * model.window, model.lines, _POINTS)
     means = np.empty((excitation.CHANNELS, LANES), np.float32)
     _band_pass(envelopes, _BAND_PASS, means)
@@ -78,8 +85,6 @@ def _fluctuation(frames: np.ndarray, broadband_correction: bool) -> np.ndarray:
     specific = _VACIL * _WEIGHT * np.sign(strength) * np.abs(strength) ** 1.7
     vacil = np.maximum(specific.sum(axis=0), 0)
     if broadband_correction:
-        # The published model adds its channels, and so doubles what listeners report for modulated noise.
-        # Beyond the channels that one tone excites, let the sum grow only with the root of their number.
         channels = excitation.ratio(np.abs(specific).sum(axis=0) ** 2, np.sum(specific**2, axis=0))
         vacil *= np.sqrt(_TONE_CHANNELS / np.maximum(channels, _TONE_CHANNELS))
     return vacil[: len(frames)]
@@ -101,7 +106,7 @@ def fluctuation_strength(
 ) -> Trace:
     """Fluctuation strength in vacil, at the centres of 2 s frames that are 200 ms apart.
 
-    ``broadband_correction=False`` gives the model as published, which reads twice too high on modulated noise.
+    ``broadband_correction=False`` gives the model as published, which misjudges modulated noise.
     """
     meter = FluctuationMeter(broadband_correction)
     run(meter, pressure_pa, sample_rate_hz)

@@ -15,10 +15,13 @@ BAND_HOP_S = 0.02
 
 _TIME_CONSTANTS_S = {"fast": 0.125, "slow": 1.0}
 _SILENCE_PA2 = REFERENCE_PA**2 * 10 ** (SILENCE_DB / 10)
+# The 12.5 kHz filter of ISO 532-1 droops 0.07 dB more than class 1 allows at the foot of its pass band.
+_BAND_TRIM_DB = np.where(THIRD_OCTAVES_HZ == 12_500, 0.1, 0.0)
 
 
-def decibels(power_pa2: ArrayLike) -> np.ndarray:
-    return np.maximum(10 * np.log10(np.maximum(power_pa2, _SILENCE_PA2 / 2) / REFERENCE_PA**2), SILENCE_DB)
+def _decibels(power_pa2: ArrayLike, trim_db: ArrayLike = 0.0) -> np.ndarray:
+    level_db = 10 * np.log10(np.maximum(power_pa2, _SILENCE_PA2 / 2) / REFERENCE_PA**2)
+    return np.maximum(level_db + trim_db, SILENCE_DB)
 
 
 @kernel
@@ -32,7 +35,7 @@ def _follow(power: np.ndarray, pole: float, state: np.ndarray, every: int, out: 
 
 
 class _Detector:
-    """The exponential time weighting, from mean squares ``(steps, bands)`` to a level every so many steps.
+    """The exponential time weighting, of mean squares ``(steps, bands)``, read every so many steps.
 
     A detector that starts at zero reads low for 0.6 s, which biases short recordings. This one starts from
     the quietest 125 ms of the first chunk, like a meter that was already running in the background noise.
@@ -44,7 +47,7 @@ class _Detector:
         self._state: np.ndarray | None = None
         self._rest = np.empty(0)
 
-    def levels_db(self, power_pa2: np.ndarray) -> np.ndarray:
+    def follow(self, power_pa2: np.ndarray) -> np.ndarray:
         if len(self._rest):
             power_pa2 = np.concatenate([self._rest, power_pa2])
         out = np.empty((len(power_pa2) // self._every, power_pa2.shape[1]))
@@ -55,7 +58,7 @@ class _Detector:
                 slices = power_pa2[: len(power_pa2) // size * size].reshape(-1, size, out.shape[1])
                 self._state = slices.mean(axis=1).min(axis=0)
             _follow(power_pa2, self._pole, self._state, self._every, out)
-        return decibels(out)
+        return out
 
 
 class LevelMeter:
@@ -76,12 +79,11 @@ class LevelMeter:
         self._count += len(weighted)
         if self._detector is not None:  # Every chunk but the last is a whole number of hops.
             hops = weighted[: len(weighted) // self._hop * self._hop].reshape(-1, self._hop)
-            self.level.append(
-                self._detector.levels_db(np.einsum("hn,hn->h", hops, hops)[:, None] / self._hop)
-            )
+            mean_square_pa2 = np.einsum("hn,hn->h", hops, hops) / self._hop
+            self.level.append(_decibels(self._detector.follow(mean_square_pa2[:, None])))
 
     def equivalent_db(self) -> float:
-        return float(decibels(self._energy / self._count))
+        return float(_decibels(self._energy / self._count))
 
 
 class ThirdOctaveMeter:
@@ -99,7 +101,7 @@ class ThirdOctaveMeter:
 
     def add(self, mean_square_pa2: np.ndarray) -> np.ndarray:
         """Take the filter bank's mean squares, and return the new levels ``(instants, bands)``."""
-        level_db = self._detector.levels_db(mean_square_pa2)[:, : len(self.bands_hz)]
+        level_db = _decibels(self._detector.follow(mean_square_pa2), _BAND_TRIM_DB)[:, : len(self.bands_hz)]
         self.levels.append(level_db)
         return level_db
 
@@ -138,6 +140,6 @@ def third_octave_spectrum(
     pressure_pa: ArrayLike, sample_rate_hz: float, skip_s: float = 0.0
 ) -> dict[float, float]:
     """The equivalent level after ``skip_s`` in each of those bands, by nominal frequency in Hz."""
-    level_db = decibels(mean_band_powers(pressure_pa, sample_rate_hz, skip_s))
+    level_db = _decibels(mean_band_powers(pressure_pa, sample_rate_hz, skip_s), _BAND_TRIM_DB)
     count = bands_within(sample_rate_hz)
     return dict(zip(THIRD_OCTAVES_HZ[:count].tolist(), level_db[:count].tolist(), strict=True))

@@ -15,7 +15,7 @@ from soundq_tf.acoustics._fluctuation import FluctuationMeter
 from soundq_tf.acoustics._levels import BAND_HOP_S, SILENCE_DB, LevelMeter, ThirdOctaveMeter
 from soundq_tf.acoustics._loudness import LoudnessMeter
 from soundq_tf.acoustics._roughness import RoughnessMeter
-from soundq_tf.acoustics._spectra import SpectrumMeter
+from soundq_tf.acoustics._spectra import SpectrumMeter, SpectrumReader
 from soundq_tf.acoustics._speech import articulation_of_bands, sii_of_bands
 from soundq_tf.acoustics._stream import Chunker, Resampler, choose
 from soundq_tf.acoustics._tonality import TonalityReader
@@ -42,7 +42,10 @@ COLUMNS = (
 QUANTITIES = (*COLUMNS, "third_octave_db")
 
 _ANNOYANCE_PARTS = ("loudness_sone", "sharpness_acum", "fluctuation_vacil", "roughness_asper")
-_SPEECH = {"sii": ("SII", sii_of_bands), "articulation_percent": ("%", articulation_of_bands)}
+_SPEECH: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
+    "sii": ("SII", sii_of_bands),
+    "articulation_percent": ("%", articulation_of_bands),
+}
 
 
 def psychoacoustic_annoyance(
@@ -130,7 +133,7 @@ class Analyser:
             "thd_percent": self._distortion.distortion,
             **{name: Tape(unit, BAND_HOP_S, BAND_HOP_S, BAND_HOP_S) for name, (unit, _) in _SPEECH.items()},
         }
-        readers = {"tonality_tu": tonality, "thd_percent": self._distortion}
+        readers: dict[str, SpectrumReader] = {"tonality_tu": tonality, "thd_percent": self._distortion}
         spectra = SpectrumMeter([reader for name, reader in readers.items() if name in needed])
         stages: list[tuple[Callable[[np.ndarray, bool], None], set[str]]] = [
             (fluctuation.feed, {"fluctuation_vacil"}),
@@ -169,6 +172,7 @@ class Analyser:
     def finish(self) -> Measurement:
         """End the recording, and summarise it."""
         self._process(self._chunker.rest(), last=True)
+        self._stages.clear()  # One refers back to this object, which would keep all its buffers alive.
         summaries: dict[str, Callable[[], float]] = {
             "leq_db": self._flat.equivalent_db,
             "laeq_db": self._a_weighted.equivalent_db,
@@ -209,8 +213,8 @@ class Analyser:
             notes.append(f"A level of {level_db:.0f} dB is unlikely. Check the calibration.")
         if len(self._bands.bands_hz) < BAND_COUNT:
             notes.append(
-                f"A sample rate of {self._rate_hz:g} Hz holds no whole band above {self._bands.bands_hz[-1]:g} Hz. "
-                "If the sound went higher, loudness and sharpness read low."
+                f"A sample rate of {self._rate_hz:g} Hz holds no third octave above "
+                f"{self._bands.bands_hz[-1]:g} Hz. If the sound went higher, loudness and sharpness read low."
             )
         return tuple(notes)
 

@@ -37,7 +37,7 @@ def _model() -> _Model:
     )
     weights[:, _MODULATION_HZ < 10] = 0
     weights = weights.repeat(2 * LANES, axis=1).reshape(excitation.CHANNELS, -1, LANES)
-    lines = excitation.spectral_lines(_LENGTH, window.sum(), ROUGHNESS_EAR_GAIN)
+    lines = excitation.spectral_lines(_LENGTH, window.mean(), ROUGHNESS_EAR_GAIN)
     return _Model(window.astype(np.float32), lines, weights.astype(np.float32))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from soundq_tf.acoustics._stream import RATE_HZ, Framer
+from soundq_tf.acoustics._stream import RATE_HZ, Framer, spectra
 from soundq_tf.acoustics._trace import Tape
 
 _FRAME_S = 0.25
@@ -13,7 +13,9 @@ LINE_HZ = 1 / _FRAME_S
 FREQUENCY_HZ = np.arange(0, 20_000, LINE_HZ)
 
 _WINDOW = np.hanning(_LENGTH + 1)[:-1]
-_WINDOW = (_WINDOW * np.sqrt(2 / (_LENGTH * np.sum(_WINDOW**2)))).astype(np.float32)
+_WINDOW = (_WINDOW * np.sqrt(2 / np.mean(_WINDOW**2))).astype(np.float32)
+
+SpectrumReader = Callable[[np.ndarray], None]
 
 
 def frame_tape(unit: str) -> Tape:
@@ -24,13 +26,13 @@ def frame_tape(unit: str) -> Tape:
 class SpectrumMeter:
     """Hands Hann spectra ``(frames, lines)`` to each reader. The lines of a sound add up to its Pa²."""
 
-    def __init__(self, readers: Sequence[Callable[[np.ndarray], None]]) -> None:
+    def __init__(self, readers: Sequence[SpectrumReader]) -> None:
         self._readers = readers
         self._framer = Framer(_LENGTH, _LENGTH // 2, 16)
 
     def feed(self, pressure_pa: np.ndarray, last: bool) -> None:
         for frames in self._framer.groups(pressure_pa, last):
-            spectra = np.fft.rfft(frames * _WINDOW)[:, : len(FREQUENCY_HZ)]
-            power_pa2 = np.square(spectra.real) + np.square(spectra.imag)
+            lines = spectra(frames * _WINDOW)[:, : len(FREQUENCY_HZ)]
+            power_pa2 = np.square(lines.real) + np.square(lines.imag)
             for reader in self._readers:
                 reader(power_pa2)

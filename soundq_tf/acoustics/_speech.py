@@ -60,8 +60,8 @@ def sii_from_spectrum(
 ) -> np.ndarray:
     """The speech intelligibility index, 0 to 1, of spectrum levels ``(..., bands)`` in dB per hertz.
 
-    ``speech_db`` is a spectrum or a vocal effort: ``normal``, ``raised``, ``loud`` or ``shout``. ``procedure``
-    is ``third_octave`` (18 bands), ``octave`` (6), ``critical`` (21) or ``equal`` (17).
+    ``speech_db`` is a spectrum or a vocal effort: ``normal``, ``raised``, ``loud`` or ``shout``.
+    ``procedure`` is ``third_octave`` (18 bands), ``octave`` (6), ``critical`` (21) or ``equal`` (17).
     """
     bands = choose("The procedure", procedure, _PROCEDURES)
     if isinstance(speech_db, str):

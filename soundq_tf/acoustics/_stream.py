@@ -85,6 +85,11 @@ class Framer:
                 yield frames[start : start + self._group]
 
 
+def spectra(frames: np.ndarray) -> np.ndarray:
+    """The Fourier transform of each frame, divided by its length."""
+    return np.fft.rfft(frames, norm="forward")  # With its default norm, NumPy takes float32 through float64.
+
+
 def level_hop(sample_rate_hz: float) -> int:
     """The whole number of samples nearest to 2 ms."""
     return round(0.002 * sample_rate_hz)

@@ -8,7 +8,7 @@ THIRD_OCTAVES_HZ = np.array([
     2500, 3150, 4000, 5000, 6300, 8000, 10000, 12500,
 ])
 
-# Table A.2, a row for each third octave: the deviations of a1 and a2 in each of three sections, then the gain.
+# Table A.2, a row for each third octave: the deviations of a1 and a2 in three sections, then the gain.
 FILTERS = np.array([
     [-6.70260e-4, 6.59453e-4, -3.75071e-4, 3.61926e-4, -3.06523e-4, 2.97634e-4, 4.30764e-11],
     [-8.47258e-4, 8.30131e-4, -4.76448e-4, 4.55616e-4, -3.88773e-4, 3.74685e-4, 8.59340e-11],
@@ -52,8 +52,8 @@ LOW_FREQUENCY = np.array([
     [120, -15, -10,  -8,  -4, -2, 0, -3, -1, 0, -1, 0],
 ])
 
-# Tables A.4 to A.8, a row for each critical band: ear transmission A0, diffuse-field difference DDF, threshold
-# LTQ and bandwidth correction DCB in dB; the upper edge ZUP in Bark; and the band's column in UPPER_SLOPES.
+# Tables A.4 to A.8, a row for each critical band: ear transmission A0, diffuse-field difference DDF,
+# threshold LTQ and bandwidth correction DCB in dB; the upper edge ZUP in Bark; its column in UPPER_SLOPES.
 CRITICAL_BANDS = np.array([
     [   0,    0, 30, -0.25,  0.9, 1],  # 25 to 80 Hz
     [   0,    0, 18,  -0.6,  1.8, 1],  # 100 to 160 Hz

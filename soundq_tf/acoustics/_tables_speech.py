@@ -3,9 +3,9 @@
 import numpy as np
 
 # fmt: off
-# ANSI S3.5-1997, Tables 1 to 4, as tabulated by the R package SII. The last six columns of each are the band's
-# importance; the spectrum level of normal, raised, loud and shouted speech; and the ear's internal noise, in dB.
-# The first two are the centre in Hz and the bandwidth in dB re 1 Hz ...
+# ANSI S3.5-1997, Tables 1 to 4, as tabulated by the R package SII. The last six columns of each are the
+# band's importance; the spectrum level of normal, raised, loud and shouted speech; and the ear's internal
+# noise, in dB. The first two are the centre in Hz and the bandwidth in dB re 1 Hz ...
 THIRD_OCTAVE = np.array([
     [ 160, 15.65, 0.0083, 32.41, 33.81, 35.29, 30.77,   0.6],
     [ 200, 16.65, 0.0095, 34.48, 33.92, 37.76, 36.65,  -1.7],

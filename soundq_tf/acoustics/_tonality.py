@@ -87,7 +87,7 @@ def _take_sines(power: np.ndarray, scale: _Scale, noise: np.ndarray, components:
         # Three lines give a sine's exact place, and the curvature that the window alone would give its peak.
         left, right = np.sqrt(lower / peak), np.sqrt(upper / peak)
         offset = min(max(2 * (right - left) / (left + 2 + right), -0.5), 0.5)
-        widening = np.log((4 - offset**2) / (1 - offset**2)) / -np.log(max(left * right, 1e-9))
+        widening = np.log((4 - offset**2) / (1 - offset**2)) / -np.log(min(max(left * right, 1e-9), 0.999))
         components[count, _LINE] = line + offset
         components[count, _POWER] = max(tone, 0.0)
         components[count, _WIDTH] = _HANN_WIDTH * max(np.sqrt(widening) - 1, 0.0)

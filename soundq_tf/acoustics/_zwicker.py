@@ -33,8 +33,8 @@ _FIELD_GAIN = {
 _BANDWIDTH_FACTOR = 0.25 * _ratio(-_BANDWIDTH_DB)
 _CORE_SCALE = 0.0635 * 10 ** (0.025 * _THRESHOLD_DB)
 
-# A 21st band, with no loudness of its own, takes the last slope to 24 Bark. The standard's 0.0001 puts a point
-# that lies on an edge into the lower band.
+# A 21st band, with no loudness of its own, takes the last slope to 24 Bark. The standard's 0.0001 puts a
+# point that lies on an edge into the lower band.
 _BAND_END_BARK = np.append(CRITICAL_BANDS[:, 4], 24) + 0.0001
 _RANGE_FOOT = UPPER_SLOPES[:, 0].copy()
 _SLOPE = np.ascontiguousarray(UPPER_SLOPES[:, np.append(CRITICAL_BANDS[:, 5], 8).astype(int)].T)
@@ -50,7 +50,7 @@ def _decay_coefficients(short_s: float, long_s: float, variable_s: float) -> tup
 
 
 def _ramp_low_pass(time_constant_s: float) -> np.ndarray:
-    """A step of a 48 kHz low-pass fed a straight line: the weights of its state, and of the line's two ends."""
+    """A step of a 48 kHz low-pass fed a straight line: the weights of its state and of the line's ends."""
     pole = np.exp(-1 / (RATE_HZ * time_constant_s))
     substeps = np.arange(1, STEP + 1)
     weights = (1 - pole) * pole ** (STEP - substeps)
@@ -186,7 +186,10 @@ def outline(core: np.ndarray, pattern: np.ndarray | None = None, every: int = 1)
 
 @kernel
 def weight_in_time(total: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
-    """Mix a 3.5 ms and a 70 ms low-pass, keeping a value every 2 ms. ``state`` is theirs, then the last input."""
+    """Mix a 3.5 ms and a 70 ms low-pass, and keep a value every 2 ms.
+
+    ``state`` holds their outputs, then the last input.
+    """
     for step in range(len(total)):
         mixed = 0.0
         for index in range(2):

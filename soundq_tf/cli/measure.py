@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -15,8 +16,6 @@ from soundq_tf.console.status import BAD_INPUT, SUCCESS
 from soundq_tf.errors import InputError
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from soundq_tf.acoustics import Measurement
     from soundq_tf.io.recordings import RecordingFile, Source
 
@@ -83,6 +82,8 @@ def run(arguments: Namespace) -> int:
     sources = find_recordings(arguments.paths)
     if arguments.out:
         check_not_an_input(arguments.out, filter(None, [options.calibrator, *(s.path for s in sources)]))
+        if arguments.out.is_file() and arguments.out.suffix.lower() != ".csv":
+            raise InputError(f"{arguments.out} exists and is not a CSV file. Give another --out.")
 
     opened, errors = [], []
     for source in sources:
@@ -116,7 +117,8 @@ def _measure_all(
             results = _measure(recording, arguments, workers, advance, stopped)
         except InputError as error:
             return error
-        return [_Row(source.name, channel, result, recording.notes) for channel, result in results.items()]
+        labelled = zip(recording.channels, results, strict=False)
+        return [_Row(source.name, channel, result, recording.notes) for channel, result in labelled]
 
     rows: list[_Row] = []
     with progress_bar("Measuring", total_s) as advance:
@@ -141,31 +143,30 @@ def _measure(
     workers: int,
     advance: Callable[[float], None],
     stopped: Event,
-) -> dict[str, Measurement]:
+) -> list[Measurement]:
     from soundq_tf.acoustics import Analyser
     from soundq_tf.parallel import ordered_map
 
     rate_hz, count = recording.sample_rate_hz, len(recording.channels)
     settings = {"field": arguments.field, "high_pass_hz": arguments.high_pass_hz}
-    try:
+    with _naming(recording.path):
         analysers = [Analyser(rate_hz, **settings, workers=max(workers // count, 1)) for _ in range(count)]
-    except InputError as error:
-        raise InputError(f"{recording.path}: {error}") from None
-
-    def feed(item: tuple[Analyser, ArrayLike]) -> None:
-        try:
-            item[0].feed(item[1])
-        except InputError as error:
-            raise InputError(f"{recording.path}: {error}") from None
-
     for block in recording.blocks(_BLOCK_S):
         if stopped.is_set():
-            return {}
-        list(ordered_map(feed, zip(analysers, block, strict=True), min(workers, count)))
+            return []
+        with _naming(recording.path):
+            pairs = zip(analysers, block, strict=True)
+            list(ordered_map(lambda pair: pair[0].feed(pair[1]), pairs, min(workers, count)))
         advance(block.size / rate_hz)
-    return {
-        channel: analyser.finish() for channel, analyser in zip(recording.channels, analysers, strict=True)
-    }
+    return [analyser.finish() for analyser in analysers]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _show(rows: list[_Row], arguments: Namespace) -> None:
@@ -176,9 +177,7 @@ def _show(rows: list[_Row], arguments: Namespace) -> None:
 
     header = ["File\n", "Ch.\n", *(heading for heading, _ in _SHOWN.values())]
     show_table(header, [[row.file, row.channel, *(cell(row, name) for name in _SHOWN)] for row in rows], 2)
-    say(
-        f"\nFrom SPL on, each is the value exceeded 10 % of the time. Loudness is for a {arguments.field} field."
-    )
+    say(f"\nFrom SPL on, each is the value exceeded 10 % of the time. Sound field: {arguments.field}.")
     if arguments.high_pass_hz:
         say(f"All follow a {arguments.high_pass_hz:g} Hz fourth-order high-pass, which raises SII and AI.")
     if any(row.thd_is_doubtful() for row in rows):
