@@ -5,6 +5,33 @@ import unicodedata
 from collections.abc import Iterable
 
 _MAX_LISTED = 40
+_QUALIFIERS = {
+    "score",
+    "scores",
+    "rating",
+    "ratings",
+    "value",
+    "overall",
+    "grand",
+    "panel",
+    "jury",
+    "of",
+    "all",
+}
+_STATISTICS = {
+    "mean": re.compile(
+        r"(arithmetic )?(mean|average|avg)( opinion| annoyance| pleasantness)?|mos|mittel(wert)?|durchschnitt"
+        r"|moyenne|media|promedio|ø|平均[值値分]?|均值"
+    ),
+    "deviation": re.compile(r"sd|std|st ?d? ?dev|standard deviation|standardabweichung|écart type|标准差"),
+    "error": re.compile(r"se|sem|std ?err(or)?|standard error"),
+    "count": re.compile(r"n|count|anzahl|(n |no |number )?(raters|listeners|jurors|participants)"),
+    "extreme": re.compile(r"min|max|minimum|maximum"),
+    "other": re.compile(
+        r"median|médiane|sum|summe|totals?|subtotal|gesamt|variance|合计"
+        r"|(95 )?(ci|confidence interval)( 95)?( width| low| high| lower| upper)?"
+    ),
+}
 
 
 def folded(name: str) -> str:
@@ -23,3 +50,25 @@ def listed(names: Iterable[str]) -> str:
     names = list(names)
     more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
     return ", ".join(names[:_MAX_LISTED]) + more
+
+
+def words(name: str) -> list[str]:
+    """Split a name into lower-case words and numbers: "RaterID_2" gives rater, id and 2."""
+    return re.findall(r"[^\W\d_]+|\d+", folded(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)))
+
+
+def statistic(name: str) -> str | None:
+    """Say which statistic a heading such as "Mean score" or "Std. dev." names, if any."""
+    phrase = " ".join(word for word in words(name) if word not in _QUALIFIERS)
+    return next((kind for kind, pattern in _STATISTICS.items() if pattern.fullmatch(phrase)), None)
+
+
+def is_summary(name: str, neighbours: Iterable[str]) -> bool:
+    """Tell whether a row or column sums up its neighbours. Max and Min alone are people, and so may N be."""
+    kind = statistic(name)
+    if kind in ("extreme", "count") and len(name) <= 3:
+        return any(
+            other != name and statistic(other) == ("extreme" if kind == "extreme" else "mean")
+            for other in neighbours
+        )
+    return kind is not None

@@ -64,5 +64,5 @@ class Scale:
         return self.worst + (np.asarray(ten, dtype=float) - 1) / 9 * (self.best - self.worst)
 
     def grade(self, scores: ArrayLike) -> np.ndarray:
-        """Give each score's index in ``GRADE_NAMES``; 0 is worst. A score on an edge gets the better grade."""
+        """Give each score's index in ``GRADE_NAMES``; 0 is worst. On an edge, the better grade counts."""
         return np.digitize(self.to_ten(scores) + _ROUNDING, self.edges)

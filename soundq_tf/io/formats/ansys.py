@@ -1,7 +1,7 @@
 """The calibration chunk that Ansys Sound appends to a WAV file.
 
 The layout is inferred from files, not from a specification. After the samples, a chunk ``LEA `` holds one
-sub-chunk for each channel (``le00``, ``le01``, ...): a float32 gain, then a name and a unit that each follow a
+sub-chunk for each channel (``le00``, ``le01``, ...): a float32 gain, then a name and a unit, each after a
 uint16 length. The vendor's chunks have odd sizes and no pad byte, so it is searched for, not walked to.
 """
 
