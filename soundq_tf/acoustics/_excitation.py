@@ -58,9 +58,8 @@ def spectral_lines(length: int, window_mean: float, ear_gain: np.ndarray, margin
         np.exp(-_LOWER_SLOPE * above_foot_bark),
     )
     gain, threshold, slope, to_top, fall = np.array(columns, np.float32)
-    return Lines(
-        first_bin, gain, threshold, slope, to_top, fall, np.searchsorted(bark, np.arange(_CELLS + 1) / 2)
-    )
+    cell_start = np.searchsorted(bark, np.arange(_CELLS + 1) / 2)
+    return Lines(first_bin, gain, threshold, slope, to_top, fall, cell_start)
 
 
 @kernel
@@ -83,10 +82,8 @@ def _take_in(bins: np.ndarray, lines: Lines, state: np.ndarray, cell_peak: np.nd
                 value = bins[frame, np.uintp(lines.first_bin + line)] if frame < len(bins) else 0
                 state[np.uintp(line), 0, frame], state[np.uintp(line), 1, frame] = value.real, value.imag
         for line in range(lines.cell_start[cell], lines.cell_start[cell + 1]):
-            real, imag = (
-                load(state, 3 * line) * lines.gain[line],
-                load(state, 3 * line + 1) * lines.gain[line],
-            )
+            gain = lines.gain[line]
+            real, imag = load(state, 3 * line) * gain, load(state, 3 * line + 1) * gain
             power = real * real + imag * imag
             store(state, 3 * line, if_less(lines.threshold[line], power, real, 0))
             store(state, 3 * line + 1, if_less(lines.threshold[line], power, imag, 0))

@@ -60,12 +60,8 @@ def _take_sines(power: np.ndarray, scale: _Scale, noise: np.ndarray, components:
     for line in range(_FIRST_LINE, _STOP_LINE):
         peak, lower, upper = power[line], power[line - 1], power[line + 1]
         around = max(max(power[line - 3], power[line - 2]), max(power[line + 2], power[line + 3]))
-        if (
-            peak < _PROMINENT * around
-            or peak <= lower
-            or peak < upper
-            or 2 * peak < scale.threshold_pa2[line]
-        ):
+        prominent = peak >= _PROMINENT * around and lower < peak >= upper
+        if not prominent or 2 * peak < scale.threshold_pa2[line]:  # The peak holds about half of a sine.
             continue
         # The window's leakage belongs to the tone. It reaches as far as the spectrum keeps falling.
         start, stop = line - 2, line + 3

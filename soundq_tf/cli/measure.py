@@ -93,9 +93,11 @@ def run(arguments: Namespace) -> int:
             errors.append(str(error))
     rows = _measure_all(opened, arguments, errors) if opened else []
     if rows:
-        _show(rows, arguments)
-        if arguments.out:
-            _write(rows, arguments.out)
+        try:  # A closed pipe must not cost the file, nor a full disk the table.
+            _show(rows, arguments)
+        finally:
+            if arguments.out:
+                _write(rows, arguments.out)
     for message in dict.fromkeys(errors):
         warn(f"error: {message}")
     return BAD_INPUT if errors else SUCCESS
