@@ -4,16 +4,32 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from soundq_tf.console.options import add_sheet_options, sheet_options
+from soundq_tf.console.output import say
+from soundq_tf.errors import InputError
+from soundq_tf.io.writing import check_not_an_input
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of ``soundq jury``."""
     parser.add_argument("file", type=Path, metavar="FILE", help="the jury's scores, as CSV or a workbook")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write scores.csv and raters.csv here")
     add_sheet_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    from soundq_tf.console.output import show_table
+    """Judge the sheet, print the verdict, and write it if asked."""
+    options, out = sheet_options(arguments), arguments.out
+
+    from soundq_tf.jury.summary import FILES, show_verdict, write_verdict
     from soundq_tf.jury.verdict import judge_sheet
 
-    scores = judge_sheet(arguments.file, sheet_options(arguments)).scores
-    show_table(scores.columns, scores.itertuples(index=False))
+    if out is not None:
+        if out.exists() and not out.is_dir():
+            raise InputError(f"--out {out} is a file. Give a folder.")
+        for name in FILES:
+            check_not_an_input(out / name, [arguments.file])
+    verdict = judge_sheet(arguments.file, options)
+    show_verdict(verdict)
+    if out is not None:
+        write_verdict(verdict, out)
+        say(f"\nWrote {' and '.join(FILES)} to {out}.")

@@ -1,0 +1,85 @@
+"""How well a panel agrees with itself. Scores are (sounds, raters), with NaN for gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Agreement among the raters who were kept. A figure is None where the sheet cannot tell.
+
+    ``icc_single`` is ICC(2,1) and ``icc_mean`` is ICC(2,k). ``repeat_difference`` is the mean absolute change,
+    in the scale's units, when a rater scores a sound again; ``repeat_correlation`` is Pearson's r of the two.
+    """
+
+    icc_single: float | None = None
+    icc_mean: float | None = None
+    kendall_w: float | None = None
+    repeat_difference: float | None = None
+    repeat_correlation: float | None = None
+
+
+@dataclass(frozen=True)
+class Variances:
+    """The parts of score = sound + rater + noise, and the noise that is left in each sound's mean."""
+
+    sound: float
+    rater: float
+    noise: float
+    noise_of_means: np.ndarray
+    raters_per_sound: float
+
+    def icc(self, raters: float) -> float | None:
+        """The reliability of the mean of so many raters (Shrout and Fleiss, 1979: case 2)."""
+        total = self.sound + (self.rater + self.noise) / raters
+        return float(self.sound / total) if total > 1e-18 else None
+
+
+def split_variance(scores: np.ndarray) -> Variances | None:
+    """Fit constants for sounds and raters (Henderson's method III). With no gaps, this is two-way ANOVA."""
+    scores = scores[~np.isnan(scores).all(axis=1)]
+    given = (~np.isnan(scores)).astype(float)
+    (sounds, raters), total = scores.shape, given.sum()
+    freedom = total - sounds - raters + 1
+    if freedom < 1:
+        return None
+    per_sound = given.sum(axis=1)
+    within_sounds = scores - np.nanmean(scores, axis=1, keepdims=True)
+    within_raters = scores - np.nanmean(scores, axis=0)
+    # Only differences between raters' offsets are determined; a trace of ridge picks the smallest offsets.
+    normal = np.diag(given.sum(axis=0) + 1e-9) - given.T @ (given / per_sound[:, np.newaxis])
+    offsets = np.linalg.solve(normal, np.nansum(within_sounds, axis=0))
+    mean_offsets = given @ offsets / per_sound
+    squares = np.nansum((within_sounds - offsets + mean_offsets[:, np.newaxis]) ** 2, axis=1)
+    noise = squares.sum() / freedom
+    # An offset that all sounds share is no noise to a model, but one that depends on who listened is.
+    own_noise = np.where(
+        per_sound > 1, squares / np.maximum(per_sound - 1, 1) * (total - sounds) / freedom, noise
+    )
+    return Variances(
+        sound=(np.nansum(within_raters**2) - squares.sum() - (sounds - 1) * noise) / (total - raters),
+        rater=(np.nansum(within_sounds**2) - squares.sum() - (raters - 1) * noise) / (total - sounds),
+        noise=noise,
+        noise_of_means=np.sqrt(own_noise / per_sound + mean_offsets.var()),
+        raters_per_sound=float(1 / np.mean(1 / per_sound)),
+    )
+
+
+def kendall_w(scores: np.ndarray) -> float | None:
+    """Kendall's concordance, corrected for ties, without the sounds or else the raters that have gaps."""
+    import pandas as pd
+
+    gaps = np.isnan(scores)
+    complete = max(scores[~gaps.any(axis=1)], scores[:, ~gaps.any(axis=0)], key=np.size)
+    if min(complete.shape) < 2 or 2 * complete.size < (~gaps).sum():
+        return None
+    ranks = pd.DataFrame(complete).rank().to_numpy()
+    spread = ranks.var(axis=0).mean()  # ties narrow it by just the usual correction
+    return float(ranks.mean(axis=1).var() / spread) if spread else None
+
+
+def noise_ceiling(standard_errors: np.ndarray) -> float | None:
+    """The mean absolute error of a perfect model against means that have these normal errors."""
+    known = standard_errors[~np.isnan(standard_errors)]
+    return float(np.sqrt(2 / np.pi) * known.mean()) if len(known) else None

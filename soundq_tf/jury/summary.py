@@ -1,0 +1,81 @@
+"""A verdict on the screen and on disk."""
+
+import math
+from pathlib import Path
+
+from soundq_tf.console.output import say, show_table, warn
+from soundq_tf.io.writing import write_csv
+from soundq_tf.jury.verdict import Verdict
+
+FILES = ("scores.csv", "raters.csv")
+
+
+def show_verdict(verdict: Verdict) -> None:
+    """Print the scores, the raters and the agreement."""
+    scale, raters = verdict.scale, verdict.raters
+    decimals = max(0, 3 - math.ceil(math.log10(scale.span)))
+    by = f" by {len(raters)} rater{'s' * (len(raters) > 1)}" if len(raters) else ""
+    say(f"{len(verdict.scores)} sounds{by}, from {scale.worst:g} (worst) to {scale.best:g} (best).")
+    say(f"Read as {verdict.layout}.\n")
+    _show_scores(verdict, decimals)
+    if len(raters) > 1:
+        _show_raters(verdict)
+    agreement = verdict.agreement
+    figures = [
+        ("ICC(2,1)", agreement.icc_single, 3, "reliability of one rater"),
+        ("ICC(2,k)", agreement.icc_mean, 3, "reliability of the panel's mean"),
+        ("Kendall's W", agreement.kendall_w, 3, "agreement on the order of the sounds"),
+        ("Repeat difference", agreement.repeat_difference, decimals, "mean change on hearing a sound again"),
+        ("Repeat correlation", agreement.repeat_correlation, 3, "of a rater's score with their earlier one"),
+        ("Noise ceiling", verdict.noise_ceiling, decimals, "mean absolute error of a perfect model"),
+    ]
+    lines = [
+        f"{name:<19}{x:>7.{digits}f}  {meaning}" for name, x, digits, meaning in figures if x is not None
+    ]
+    if lines:
+        say("\n" + "\n".join(lines))
+    for note in verdict.notes:
+        warn(f"note: {note}")
+
+
+def write_verdict(verdict: Verdict, folder: Path) -> None:
+    """Write ``scores.csv`` and ``raters.csv``."""
+    for name, frame in zip(FILES, (verdict.scores, verdict.raters), strict=True):
+        rows = ([_short(value) for value in row] for row in frame.itertuples(index=False))
+        write_csv(folder / name, list(frame.columns), rows)
+
+
+def _short(value: object) -> object:
+    return f"{value:.10g}" if isinstance(value, float) and not math.isnan(value) else value
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return "" if math.isnan(value) else f"{value:z.{decimals}f}"
+
+
+def _show_scores(verdict: Verdict, decimals: int) -> None:
+    scores = verdict.scores
+    numbers = {"score": "score"}
+    if scores["low"].notna().any():
+        numbers |= {"95 % low": "low", "high": "high"}
+    if not verdict.raters["kept"].all():
+        numbers["before screening"] = "score_before_screening"
+    columns = [[_fixed(value, decimals) for value in scores[column]] for column in numbers.values()]
+    rows = zip(scores["sound"], scores["grade_name"], *columns, strict=True)
+    show_table(["sound", "grade", *numbers], rows, text_columns=2)
+
+
+def _show_raters(verdict: Verdict) -> None:
+    """List who was dropped; for paired comparisons, list everybody with their circular triads."""
+    raters = verdict.raters
+    say(f"\nKept {raters['kept'].sum()} of {len(raters)} raters.")
+    triads = "circular_triads" in raters
+    shown = raters if triads else raters[~raters["kept"]].sort_values("correlation")
+    header = ["rater", "dropped because", "r with those kept"] + ["circular triads", "consistence"] * triads
+    rows = [
+        [row.rater, "" if row.kept else row.reason, _fixed(row.correlation, 2)]
+        + ([row.circular_triads, _fixed(row.consistence, 2)] if triads else [])
+        for row in shown.itertuples()
+    ]
+    if rows:
+        show_table(header, rows, text_columns=2)
