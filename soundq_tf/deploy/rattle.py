@@ -1,0 +1,123 @@
+"""Rating new noisy recordings, or the rows of a table, with a rattle run's ONNX export."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from soundq_tf import acoustics
+from soundq_tf.deploy.session import OnnxModel
+from soundq_tf.errors import InputError
+from soundq_tf.features.rattle import MEASURED_SONE, check_duration, describe
+from soundq_tf.io.names import listed
+from soundq_tf.io.recordings import SAMPLE_RATES_HZ, RecordingFile
+from soundq_tf.io.tables import read_table
+from soundq_tf.models.familiarity import Familiarity, band_powers
+from soundq_tf.models.rattle_interval import intervals, nothing_stands_out
+from soundq_tf.models.rattle_rows import input_columns, row_names
+
+_RANGE_MARGIN = 0.1
+_FULL_BAND_RATE_HZ = 28_000  # The last band of ISO 532-1 ends at 14 kHz.
+
+
+@dataclass(frozen=True)
+class Rating:
+    """A microphone's clean N10 with its 90 % interval. If the input is not ``familiar``, ``why`` says so."""
+
+    channel: str
+    n10_sone: float
+    low: float
+    high: float
+    verdict: str
+    familiar: bool
+    why: str
+
+
+class RattlePredictor:
+    """An exported model with what its run found out. Set ``limit_sone`` to judge against another limit."""
+
+    def __init__(self, model: OnnxModel, card: Mapping[str, Any]) -> None:
+        self.limit_sone = None if card["limit_sone"] is None else float(card["limit_sone"])
+        self._model, self._margin = model, float(card["margin"])
+        self._ranges = {
+            name: (float(low), float(high)) for name, (low, high) in dict(card["columns"]).items()
+        }
+        if not self._ranges:
+            self._high_pass_hz, self._field = float(card["high_pass_hz"]), str(card["field"])
+            self._least_share = float(card["least_share"])
+            self._familiarity = Familiarity(**card["familiarity"])
+
+    def rate(self, pressure_pa: ArrayLike, sample_rate_hz: float) -> Rating:
+        """Rate one microphone, (samples,) in pascals at any sample rate, as recorded: with no high-pass."""
+        self._check_takes_sound("The pressure")
+        if not SAMPLE_RATES_HZ[0] <= sample_rate_hz <= SAMPLE_RATES_HZ[-1]:
+            raise InputError(
+                f"A sample rate of {sample_rate_hz} is not that of a sound recording. Give it in Hz."
+            )
+        return self._rate("1", pressure_pa, sample_rate_hz)
+
+    def rate_recording(self, recording: RecordingFile) -> list[Rating]:
+        """Rate each channel of a file."""
+        self._check_takes_sound(recording.path)
+        check_duration(recording.duration_s, recording.path)
+        channels = zip(recording.channels, recording.read().pressure_pa, strict=True)
+        try:
+            return [
+                self._rate(label, pressure_pa, recording.sample_rate_hz) for label, pressure_pa in channels
+            ]
+        except InputError as error:
+            raise InputError(f"{recording.path}: {error}") from None
+
+    def rate_table(self, path: str | Path) -> list[tuple[str, Rating]]:
+        """Give the name and rating of each row of a table that has the columns that the run was trained on."""
+        if not self._ranges:
+            raise InputError(f"{path}: is a table, but this run rates recordings. Results go to --out.")
+        table = read_table(path, expected=self._ranges)
+        values, (names, channels) = input_columns(table, list(self._ranges)), row_names(table)
+        ratings = self._ratings(channels, values, None, [self._out_of_range(row) for row in values])
+        return list(zip(names, ratings, strict=True))
+
+    def _check_takes_sound(self, name: object) -> None:
+        if self._ranges:
+            raise InputError(
+                f"{name}: is sound, but this run was trained on a table. Give a CSV or xlsx file with the "
+                f"columns {listed(self._ranges)}."
+            )
+
+    def _rate(self, channel: str, pressure_pa: ArrayLike, sample_rate_hz: float) -> Rating:
+        filtered_pa = acoustics.high_pass(pressure_pa, sample_rate_hz, self._high_pass_hz)
+        check_duration(len(filtered_pa) / sample_rate_hz, "The pressure")
+        if not filtered_pa.any():  # A dead microphone must not pass a seat.
+            raise InputError(f"channel {channel} is digital silence. Choose the others with --channels.")
+        described = describe(filtered_pa, sample_rate_hz, self._field)[None]
+        why = self._familiarity.objection(band_powers(filtered_pa[None], round(sample_rate_hz)))
+        if sample_rate_hz < _FULL_BAND_RATE_HZ:
+            why = why or f"no sound above {sample_rate_hz / 2000:g} kHz at this sample rate"
+        if nothing_stands_out(described)[0]:
+            why = "nothing stands out from a steady sound, which may be the seat or the background"
+        return self._ratings([channel], described, described, [why])[0]
+
+    def _ratings(
+        self, channels: Sequence[str], features: np.ndarray, described: np.ndarray | None, whys: Sequence[str]
+    ) -> list[Rating]:
+        outputs = self._model(features=features.astype(np.float32))
+        n10_sone = outputs["n10_sone"].astype(float)
+        bounds = intervals(n10_sone, self._margin * outputs["spread"], described)
+        if described is not None and n10_sone[0] < self._least_share * described[0, MEASURED_SONE]:
+            whys = [whys[0] or "the background is louder, against the seat, than any that the run scored"]
+        columns = (n10_sone, bounds.low, bounds.high, bounds.verdicts(self.limit_sone))
+        return [
+            Rating(channel, sone, low, high, verdict, not why, why)
+            for channel, why, sone, low, high, verdict in zip(
+                channels, whys, *(column.tolist() for column in columns), strict=True
+            )
+        ]
+
+    def _out_of_range(self, row: np.ndarray) -> str:
+        for value, (name, (low, high)) in zip(row, self._ranges.items(), strict=True):
+            if abs(value - np.clip(value, low, high)) > _RANGE_MARGIN * (high - low):
+                return f"{name} is {value:g}, and was from {low:.3g} to {high:.3g} in training"
+        return ""

@@ -1,0 +1,58 @@
+"""Exporting a rattle model, and checking the export on the run's own rows."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from soundq_tf.deploy.export import export_model
+from soundq_tf.features.rattle import MEASURED_SONE, QUIET_SONE, describe
+from soundq_tf.models.familiarity import Familiarity
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
+from soundq_tf.training.rattle.seat_set import SeatSet
+from soundq_tf.training.rattle.settings import RattleSettings
+
+TOLERANCE = 1e-3
+"""How far an export may depart from Keras: as a share of the largest N10, or in the spread."""
+
+_CHECKED_ROWS = 7
+_MOST_REMEMBERED = 3000
+
+
+def predictor_card(
+    data: SeatSet, settings: RattleSettings, margin: float, limit_sone: float | None
+) -> dict[str, Any]:
+    """Give what ``RattlePredictor`` needs beside the model. ``columns`` is empty for a run on recordings."""
+    card = {"margin": margin, "limit_sone": limit_sone}
+    if data.mixes is None:
+        return card | {
+            "columns": {name: [values.min(), values.max()] for name, values in data.quantities.items()}
+        }
+    rows = _from_quietest_to_loudest(data, _MOST_REMEMBERED)
+    return card | {
+        "columns": {},
+        "high_pass_hz": settings.high_pass_hz,
+        "field": settings.field,
+        "least_share": np.min(data.truth_sone / (data.features[:, MEASURED_SONE] + QUIET_SONE)),
+        "familiarity": asdict(Familiarity.of(data.mixes.band_powers[rows], data.groups[rows])),
+    }
+
+
+def export_rater(
+    model: keras.Model, folder: Path, data: SeatSet, card: dict[str, Any], simulated: bool
+) -> dict[str, dict[str, float]]:
+    """Export, then compare at two batch sizes on the run's rows and, for recordings, on silence."""
+    batch = data.features[_from_quietest_to_loudest(data, _CHECKED_ROWS)]
+    if data.mixes:
+        batch = np.vstack([batch, describe(np.zeros(SAMPLE_RATE_HZ), SAMPLE_RATE_HZ)])
+    about = {name: card[name] for name in ("margin", "high_pass_hz", "field") if name in card}
+    about |= {"columns": list(card["columns"]), "simulated": simulated}
+    tolerances = {"n10_sone": TOLERANCE * data.truth_sone.max(), "spread": TOLERANCE}
+    return export_model(model, folder, [{"features": batch[:1]}, {"features": batch}], tolerances, about)
+
+
+def _from_quietest_to_loudest(data: SeatSet, count: int) -> np.ndarray:
+    order = np.argsort(data.truth_sone)
+    return order[np.unique(np.linspace(0, len(order) - 1, count).astype(int))]

@@ -1,0 +1,142 @@
+"""Noisy copies of a clean recording, and their measurement. Every signal is (samples,) at 48 kHz."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from soundq_tf import acoustics
+from soundq_tf.errors import InputError
+from soundq_tf.features.rattle import FEATURES, describe
+from soundq_tf.simulate.background import Colour, simulate_background
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
+
+TEN_QUANTITIES = (
+    "loudness_sone",
+    "third_octave_db",
+    "spl_db",
+    "fluctuation_vacil",
+    "roughness_asper",
+    "sharpness_acum",
+    "tonality_tu",
+    "thd_percent",
+    "sii",
+    "articulation_percent",
+)
+"""The paper's M1 to M10, each the value exceeded 10 % of the time. The third octave is the strongest one."""
+
+PRACTICE = np.dtype([("truth_sone", "f4"), ("features", "f4", FEATURES)])
+
+_PRACTICE_S = (1.0, 5.0)
+_PRACTICE_GAIN_DB = 8.0
+_PRACTICE_OCTAVES = 0.4
+_WIDER_SHARE, _WIDER_BY = 0.25, 0.6
+_SIMULATED_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Part of a recorded background, which ``samples`` holds as an ``.npy`` file."""
+
+    name: str
+    samples: Path
+    start: int
+    stop: int
+
+    def excerpt(self, random: np.random.Generator, size: int) -> np.ndarray:
+        """Give ``size`` samples from anywhere in it. A short stretch is played to and fro, without a click."""
+        stretch = np.load(self.samples, mmap_mode="r")[self.start : self.stop]
+        if len(stretch) >= size:
+            start = random.integers(len(stretch) - size + 1)
+            return stretch[start : start + size].astype(float)
+        start = random.integers(2 * len(stretch))
+        return np.pad(stretch, (0, start + size), "reflect")[start : start + size].astype(float)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A noisy signal. ``noise`` is an index into the mixer's ``noise_names``."""
+
+    pressure_pa: np.ndarray
+    snr_db: float
+    noise: int
+
+
+@dataclass(frozen=True)
+class Mixer:
+    """How copies are made and measured. Recorded ``stretches`` take the place of the simulated ``colours``.
+
+    The signal-to-noise ratio is that of the standard deviations, after the high-pass.
+    """
+
+    high_pass_hz: float
+    field: str
+    snr_db: tuple[float, float]
+    colours: tuple[Colour, ...]
+    stretches: tuple[Stretch, ...] = ()
+
+    @property
+    def noise_names(self) -> tuple[str, ...]:
+        """What the scored copies can be mixed with."""
+        return tuple(stretch.name for stretch in self.stretches) or self.colours
+
+    def filtered(self, pressure_pa: np.ndarray) -> np.ndarray:
+        """Apply the high-pass."""
+        return acoustics.high_pass(pressure_pa, SAMPLE_RATE_HZ, self.high_pass_hz)
+
+    def copy(self, random: np.random.Generator, clean_pa: np.ndarray) -> Copy:
+        """Add noise to a high-passed signal."""
+        noise, snr_db = int(random.integers(len(self.noise_names))), random.uniform(*self.snr_db)
+        if self.stretches:
+            background = self.stretches[noise].excerpt(random, len(clean_pa))
+        else:
+            background = simulate_background(random, self.colours[noise], len(clean_pa))
+        return Copy(self._mixed(clean_pa, background, clean_pa.std(), snr_db), snr_db, noise)
+
+    def practice(self, random: np.random.Generator, clean_pa: np.ndarray) -> np.ndarray:
+        """Make a new example from a few seconds of a signal, at another pitch and level: one ``PRACTICE`` row.
+
+        Some lie beyond the range of signal-to-noise ratios, so that the model behaves well at its ends.
+        """
+        size = round(random.uniform(*_PRACTICE_S) * SAMPLE_RATE_HZ)
+        gain = 10 ** (random.uniform(-1, 1) * _PRACTICE_GAIN_DB / 20)
+        varied = self.filtered(gain * _transposed(random, clean_pa, size))
+        if self.stretches and random.random() > _SIMULATED_SHARE:
+            stretch = self.stretches[random.integers(len(self.stretches))]
+            background = stretch.excerpt(random, len(varied))
+        else:
+            background = simulate_background(
+                random, self.colours[random.integers(len(self.colours))], len(varied)
+            )
+        low, high = self.snr_db
+        beyond = _WIDER_BY * (high - low) * (random.random() < _WIDER_SHARE)
+        snr_db = random.uniform(low - beyond, high + beyond)
+        noisy = self._mixed(varied, background, gain * clean_pa.std(), snr_db)
+        truth_sone = acoustics.loudness(varied, SAMPLE_RATE_HZ, self.field).exceeded(10)
+        return np.array((truth_sone, describe(noisy, SAMPLE_RATE_HZ, self.field)), PRACTICE)
+
+    def quantities(self, pressure_pa: np.ndarray) -> tuple[list[float], float]:
+        """Give the ``TEN_QUANTITIES``, NaN for any that the sound lacks, and the loudness of its lulls, N90."""
+        found = acoustics.measure(
+            pressure_pa, SAMPLE_RATE_HZ, field=self.field, quantities=TEN_QUANTITIES, keep_traces=True
+        )
+        if reason := found.missing.get("loudness_sone"):
+            raise InputError(reason)
+        values = found.columns() | {"third_octave_db": max(found.third_octave_db.values())}
+        ten = np.array([values[name] for name in TEN_QUANTITIES], dtype=float).tolist()
+        return ten, float(found.traces["loudness_sone"].exceeded(90))
+
+    def _mixed(
+        self, clean_pa: np.ndarray, background: np.ndarray, signal_pa: float, snr_db: float
+    ) -> np.ndarray:
+        noise = self.filtered(background)
+        return clean_pa + noise * (signal_pa * 10 ** (-snr_db / 20) / noise.std())
+
+
+def _transposed(random: np.random.Generator, signal: np.ndarray, size: int) -> np.ndarray:
+    """Give up to ``size`` samples of an excerpt, played faster or slower but for no less than a second."""
+    speed = min(2 ** (random.uniform(-1, 1) * _PRACTICE_OCTAVES), len(signal) / SAMPLE_RATE_HZ)
+    span = min(round(size * speed), len(signal))
+    start = random.integers(len(signal) - span + 1)
+    return soxr.resample(signal[start : start + span], round(speed * 100), 100, "MQ")

@@ -1,0 +1,114 @@
+"""The rattle recipe, step by step. TensorFlow is imported only once the input has passed every check."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from soundq_tf.console.options import audio_options
+from soundq_tf.console.output import progress_bar, say, warn
+from soundq_tf.features.runtime import start_tensorflow
+from soundq_tf.io.cache import checksum, open_cache
+from soundq_tf.io.recordings import find_recordings
+from soundq_tf.recipes.options import destination
+from soundq_tf.report.rattle_summary import show_results
+from soundq_tf.training.rattle.backgrounds import load_backgrounds
+from soundq_tf.training.rattle.baselines import Inputs, paper_inputs
+from soundq_tf.training.rattle.from_audio import measure_takes
+from soundq_tf.training.rattle.from_table import TableOptions, load_table
+from soundq_tf.training.rattle.seat_set import SeatSet
+from soundq_tf.training.rattle.settings import DEFAULT_MODEL, RattleSettings
+from soundq_tf.training.rattle.tables import relations, write_tables
+from soundq_tf.training.rattle.takes import recorded_takes, simulated_takes
+from soundq_tf.training.rattle.trust import assess, trust_metrics
+from soundq_tf.training.run_folder import RunFolder, write_json
+from soundq_tf.training.settings import as_plain, load_settings
+from soundq_tf.training.workers import Workers, open_workers
+
+
+def run(arguments: Namespace) -> None:
+    """Check and measure the input, then train, score, export and report."""
+    settings = load_settings(RattleSettings, arguments.config)
+    out = destination(arguments, "rattle")
+    with open_workers(arguments.scheduler) as workers:
+        data, checksums = (
+            _from_table(arguments) if arguments.table else _from_audio(arguments, settings, workers)
+        )
+        inputs = paper_inputs(data, settings)
+        start = {
+            "recipe": "rattle",
+            "simulated": _simulated(arguments),
+            "seed": arguments.seed,
+            "settings": as_plain(settings),
+            "options": {"tune": arguments.tune, "limit_sone": arguments.limit_sone},
+            "inputs": checksums | {"groups": data.groups[data.first_copies]},
+        }
+        _train(arguments, settings, data, inputs, RunFolder(out, start, arguments.resume), workers)
+    new = "TABLE" if arguments.table else "FILE..."
+    say(f"\nThe run is in {out}. Open {out / 'report.html'}, or rate new seats: soundq predict {out} {new}")
+
+
+def _simulated(arguments: Namespace) -> bool:
+    return not (arguments.audio or arguments.table)
+
+
+def _from_table(arguments: Namespace) -> tuple[SeatSet, dict[str, Any]]:
+    options = TableOptions(
+        arguments.target_column, tuple(arguments.input_columns), arguments.group_column, arguments.sheet
+    )
+    data = load_table(arguments.table, options, arguments.groups)
+    return data, {"table": checksum(arguments.table), "columns": asdict(options)}
+
+
+def _from_audio(
+    arguments: Namespace, settings: RattleSettings, workers: Workers
+) -> tuple[SeatSet, dict[str, Any]]:
+    cache, options = open_cache(arguments.cache), audio_options(arguments)
+    noises = find_recordings(arguments.noise, options.calibrator) if arguments.noise else []
+    backgrounds = load_backgrounds(noises, cache)
+    if arguments.audio:
+        takes = recorded_takes(arguments.audio, arguments.groups, options, workers, noises)
+    else:
+        warn("No recordings given: running on SIMULATED seats.")
+        takes = simulated_takes(settings.simulated_seats)
+    source = arguments.groups or arguments.audio
+    return measure_takes(takes, backgrounds, settings, arguments.seed, cache, workers, source), {
+        "recordings": {take.name: take.contents for take in takes},
+        "backgrounds": {noise.name: checksum(noise.path) for noise in noises},
+    }
+
+
+def _train(
+    arguments: Namespace,
+    settings: RattleSettings,
+    data: SeatSet,
+    inputs: Inputs,
+    run: RunFolder,
+    workers: Workers,
+) -> None:
+    start_tensorflow()
+    from soundq_tf.deploy.rattle_export import export_rater, predictor_card
+    from soundq_tf.training.rattle.evaluation import evaluate
+
+    limit_sone, simulated = arguments.limit_sone, _simulated(arguments)
+    evaluation = evaluate(data, inputs, settings, arguments.seed, arguments.tune, run, workers)
+    trust = assess(data, evaluation.results[DEFAULT_MODEL], evaluation.spread, limit_sone)
+    related = relations(data)
+    write_tables(run.path, data, evaluation.results, trust, related)
+
+    with progress_bar("exporting", 1):
+        card = predictor_card(data, settings, trust.margin, limit_sone)
+        departures = export_rater(evaluation.final, run.path, data, card, simulated)
+    evaluation.models[DEFAULT_MODEL] |= {"coverage": trust.covered.mean(), "export_departures": departures}
+    metrics = {
+        "default": DEFAULT_MODEL,
+        "simulated": simulated,
+        "rows": len(data.names),
+        "microphones": len(data.first_copies),
+        "groups": len(set(data.groups)),
+        "folds": int(evaluation.results[DEFAULT_MODEL].fold.max()),
+        "models": evaluation.models,
+        **trust_metrics(data, evaluation.results, trust, limit_sone),
+    }
+    write_json(run.path / "metrics.json", metrics)
+    run.finish(predictor=card)
+    show_results(metrics)

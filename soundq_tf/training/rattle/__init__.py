@@ -1,0 +1,1 @@
+"""The data, learners and scoring of the rattle recipe."""

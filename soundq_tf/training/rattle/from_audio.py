@@ -1,0 +1,156 @@
+"""Making and measuring the noisy copies of clean recordings. Each is measured once, and kept in the cache."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from soundq_tf.console.output import tracked
+from soundq_tf.errors import InputError
+from soundq_tf.features.rattle import FEATURES, describe
+from soundq_tf.features.rattle_copies import PRACTICE, TEN_QUANTITIES, Mixer, Stretch
+from soundq_tf.io.cache import Cache
+from soundq_tf.models.familiarity import band_powers
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
+from soundq_tf.training.folds import grouped_folds, with_copies_grouped
+from soundq_tf.training.rattle.backgrounds import deal_backgrounds
+from soundq_tf.training.rattle.seat_set import Example, Mixes, SeatSet, check_seat_count
+from soundq_tf.training.rattle.settings import RattleSettings
+from soundq_tf.training.rattle.takes import Take
+from soundq_tf.training.workers import Workers
+
+STEADY_SHARE = 0.6
+"""A sound never pauses if its N90 is at least this share of its N10."""
+
+_MOST_COPIES, _MOST_PRACTICE = 20, 200
+_EXAMPLE_S = 10
+_SCORED = np.dtype(
+    [
+        ("clean", "f8", len(TEN_QUANTITIES)),
+        ("clean_n90_sone", "f8"),
+        ("snr_db", "f8"),
+        ("noise", "i4"),
+        ("noisy", "f8", len(TEN_QUANTITIES)),
+        ("features", "f4", FEATURES),
+        ("band_powers", "f8", band_powers(np.zeros((1, SAMPLE_RATE_HZ)), SAMPLE_RATE_HZ).shape[1]),
+    ]
+)
+
+
+def measure_takes(
+    takes: Sequence[Take],
+    backgrounds: Sequence[Stretch],
+    settings: RattleSettings,
+    seed: int,
+    cache: Cache,
+    workers: Workers,
+    source: object = "The simulation",
+) -> SeatSet:
+    """Mix every seat with the noise of its own fold, and measure the copies."""
+    noise, sizes = settings.noise, [len(take.channels) for take in takes]
+    seats = np.repeat([take.seat for take in takes], sizes)
+    groups = with_copies_grouped(list(seats), [content for take in takes for content in take.contents])
+    check_seat_count(groups, source)
+    folds = grouped_folds(groups, settings.folds, seed)
+    mixer = Mixer(settings.high_pass_hz, settings.field, noise.snr_db, noise.colours)
+    mixer_of = {
+        row: replace(mixer, stretches=stretches)
+        for fold, stretches in zip(
+            folds, deal_backgrounds(backgrounds, len(folds), noise.held_out, seed), strict=True
+        )
+        for row in fold.test
+    }
+    copies = min(math.ceil(noise.scored / len(seats)), _MOST_COPIES)
+    practice = min(math.ceil(noise.practice / len(seats)), _MOST_PRACTICE)
+    firsts = np.cumsum([0, *sizes[:-1]])
+    jobs = [
+        _Job(take, mixer_of[row], copies, practice, cache) for take, row in zip(takes, firsts, strict=True)
+    ]
+    measured = list(tracked("mixing and measuring", workers.measure(_Job.measure, jobs), len(jobs)))
+
+    rows, extra = (np.concatenate(parts) for parts in zip(*measured, strict=True))
+    channel = np.repeat(np.arange(len(seats)), copies)
+    truth_sone = rows["clean"][:, 0]
+    mixes = Mixes(
+        copy=np.tile(np.arange(copies), len(seats)),
+        snr_db=rows["snr_db"],
+        noise=np.array([mixer_of[c].noise_names[n] for c, n in zip(channel, rows["noise"], strict=True)]),
+        steady=rows["clean_n90_sone"] > STEADY_SHARE * truth_sone,
+        clean_quantities=dict(zip(TEN_QUANTITIES, rows["clean"].T, strict=True)),
+        band_powers=rows["band_powers"],
+        practice=extra,
+        practice_groups=np.repeat(groups, practice),
+        example=jobs[0].example(),
+    )
+    return SeatSet(
+        names=[take.name for take in takes for _ in range(len(take.channels) * copies)],
+        channels=[label for take in takes for label in take.channels for _ in range(copies)],
+        seats=seats[channel],
+        groups=groups[channel],
+        truth_sone=truth_sone,
+        quantities=dict(zip(TEN_QUANTITIES, rows["noisy"].T, strict=True)),
+        features=np.ascontiguousarray(rows["features"]),
+        mixes=mixes,
+    )
+
+
+@dataclass(frozen=True)
+class _Job:
+    """The copies of one recording. Their noise follows from its content, so no other file changes it."""
+
+    take: Take
+    mixer: Mixer
+    copies: int
+    practice: int
+    cache: Cache
+
+    def measure(self) -> tuple[np.ndarray, np.ndarray]:
+        read = functools.cache(self.take.read)
+
+        def channels() -> zip:
+            return zip(self.take.contents, map(self.mixer.filtered, read()), strict=True)
+
+        def scored() -> np.ndarray:
+            try:
+                return np.array([row for each in channels() for row in self._scored(*each)], _SCORED)
+            except InputError as error:
+                raise InputError(f"{self.take.name}: {error}") from None
+
+        def practice() -> np.ndarray:
+            rows = (
+                self.mixer.practice(_random(content, "practice", number), clean_pa)
+                for content, clean_pa in channels()
+                for number in range(self.practice)
+            )
+            return np.fromiter(rows, PRACTICE)
+
+        key = (self.take.contents, self.mixer)
+        return (
+            self.cache.array(("rattle copies", key, self.copies, _SCORED), scored),
+            self.cache.array(("rattle practice", key, self.practice), practice),
+        )
+
+    def example(self) -> Example:
+        clean_pa = self.mixer.filtered(self.take.read()[0])
+        noisy_pa = self.mixer.copy(_random(self.take.contents[0], "scored", 0), clean_pa).pressure_pa
+        shown = slice(_EXAMPLE_S * SAMPLE_RATE_HZ)
+        return Example(
+            self.take.name, self.take.channels[0], SAMPLE_RATE_HZ, clean_pa[shown], noisy_pa[shown]
+        )
+
+    def _scored(self, content: str, clean_pa: np.ndarray) -> list[tuple[object, ...]]:
+        clean, rows = self.mixer.quantities(clean_pa), list[tuple[object, ...]]()
+        for number in range(self.copies):
+            copy = self.mixer.copy(_random(content, "scored", number), clean_pa)
+            noisy, _ = self.mixer.quantities(copy.pressure_pa)
+            features = describe(copy.pressure_pa, SAMPLE_RATE_HZ, self.mixer.field)
+            powers = band_powers(copy.pressure_pa[None], SAMPLE_RATE_HZ)[0]
+            rows.append((*clean, copy.snr_db, copy.noise, noisy, features, powers))
+        return rows
+
+
+def _random(*key: object) -> np.random.Generator:
+    return np.random.default_rng(list(hashlib.sha256(repr(key).encode()).digest()))
