@@ -24,6 +24,7 @@ _MAX_FORMATTED_CELLS = 25 * MAX_CELLS  # a sheet's stated extent includes cells 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATORS = "\t;|,"  # a comma is last, since it is also a decimal mark
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel saves in
 _SAMPLE_ROWS = 200
 _END = "end of the table"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
@@ -115,9 +116,8 @@ def read_grid(path: str | Path, sheet: str | None = None) -> Grid:
 def _read_text(path: Path, data: bytes) -> Grid:
     from charset_normalizer import from_bytes
 
-    text = str(
-        from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf).best() or "\0"
-    )
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default="\0"))
     if data and "\0" in text:
         raise InputError(f"{path}: is not a table. Save it as CSV (UTF-8) or xlsx.")
     text = text.strip("\0").translate(_INVISIBLE)
@@ -200,8 +200,8 @@ def _check_workbook_size(path: Path, data: bytes) -> None:
                 _check_cells(f"{path} (up to {address})", columns * int(corner[2]), _MAX_FORMATTED_CELLS)
 
 
-def _check_cells(source: str, count: int, limit: int = MAX_CELLS) -> None:
-    if count > limit:
+def _check_cells(source: str, count: int, limit: int | None = None) -> None:
+    if count > (limit or MAX_CELLS):
         raise InputError(
             f"{source}: is above the limit of {MAX_CELLS} cells. Copy the table alone into a new file."
         )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import takewhile
 
 _MAX_LISTED = 40
 _QUALIFIERS = {
@@ -64,11 +65,13 @@ def statistic(name: str) -> str | None:
 
 
 def is_summary(name: str, neighbours: Iterable[str]) -> bool:
-    """Tell whether a row or column sums up its neighbours. Max and Min alone are people, and so may N be."""
+    """Tell whether a row or column sums up its neighbours.
+
+    Max and SD may be people: they count only beside a minimum, or after a mean.
+    """
     kind = statistic(name)
-    if kind in ("extreme", "count") and len(name) <= 3:
-        return any(
-            other != name and statistic(other) == ("extreme" if kind == "extreme" else "mean")
-            for other in neighbours
-        )
-    return kind is not None
+    if kind in (None, "mean") or len(name) > 3 or folded(name) == "sum":
+        return kind is not None
+    if kind == "extreme":
+        return any(other != name and statistic(other) == kind for other in neighbours)
+    return "mean" in map(statistic, takewhile(name.__ne__, neighbours))

@@ -155,7 +155,8 @@ def table_under(grid: Grid, header: int | None) -> Table:
     header_row = Row(0, []) if header is None else grid.rows[header]
     rows = grid.rows[0 if header is None else header + 1 :]
     rows = [row for row in rows if row.cells != header_row.cells]
-    if rows and header is not None and _holds_units(rows[0], header_row):
+    above_numbers = len(rows) > 1 and any(map(is_number, rows[1].cells))
+    if above_numbers and header is not None and _holds_units(rows[0], header_row):
         rows = rows[1:]
     notes = []
     width = sum(map(bool, header_row.cells))
@@ -196,18 +197,18 @@ def _mostly_numbers(cells: Iterable[str]) -> bool:
 def _holds_units(row: Row, header: Row) -> bool:
     """Analysers write a row of units under the names: in brackets, or with nothing under the first name."""
     cells = [cell for cell in row.cells if not is_missing(cell)]
-    if any(map(is_number, cells)) or not cells:
+    if any(map(is_number, cells)):
         return False
-    corner = header.cells.index(_first(header))
+    corner = row[header.cells.index(_first(header))]
     return (
-        all(map(_BRACKETED.fullmatch, cells))
-        or _key(row[corner]) in ("unit", "units")
-        or (not row[corner] and len(cells) > 1)
+        all(map(_BRACKETED.fullmatch, cells or [""]))
+        or is_missing(corner)
+        or _key(corner) in ("unit", "units")
     )
 
 
 def _summary_rows(rows: list[Row]) -> set[int]:
-    """Find rows such as "Mean". A name that heads several rows, or stands beside other names, is data."""
+    """Find rows such as "Mean". A name that heads several rows is data."""
     firsts = Counter(map(_first, rows))
     names = {name for name, count in firsts.items() if count == 1 and is_summary(name, firsts)}
     return {row.number for row in rows if _first(row) in names}

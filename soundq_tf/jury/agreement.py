@@ -9,8 +9,8 @@ import numpy as np
 class Agreement:
     """Agreement among the raters who were kept. A figure is None where the sheet cannot tell.
 
-    ``icc_single`` is ICC(2,1) and ``icc_mean`` is ICC(2,k). ``repeat_difference`` is the mean absolute change,
-    in the scale's units, when a rater scores a sound again; ``repeat_correlation`` is Pearson's r of the two.
+    ``icc_single`` is ICC(2,1) and ``icc_mean`` is ICC(2,k). ``repeat_difference`` is the mean absolute
+    change when a rater scores a sound again, and ``repeat_correlation`` is Pearson's r of the two.
     """
 
     icc_single: float | None = None

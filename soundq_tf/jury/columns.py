@@ -23,7 +23,12 @@ class Columns:
     @cached_property
     def roles(self) -> dict[int, str | None]:
         """What each column's heading says that it holds."""
-        return {column: role(self.table.header[column]) for column in self.table.columns}
+        roles = {column: role(self.table.header[column]) for column in self.table.columns}
+        # After the score, a column of numbers headed "raters" counts them and does not name them.
+        scores = [column for column in roles if roles[column] == "score"] + self.stating("mean")
+        return roles | {
+            column: "detail" for column in self.stating("count") if scores and column > min(scores)
+        }
 
     @cached_property
     def numeric(self) -> list[int]:

@@ -33,6 +33,7 @@ def read_score_grid(
         notes.append(f"Columns that hold no scores of their own are left out: {listed(spare)}.")
     given = ~np.isnan(scores)
     if side is None:
+        notes.append("The rows have no names, so they are numbered from 1.")
         down = np.array([str(number + 1) for number in range(len(scores))], dtype=object)
     else:
         down = columns.names(side, np.resize(given.any(axis=1), len(table.rows)))[: len(scores)]

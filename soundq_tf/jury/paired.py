@@ -1,4 +1,4 @@
-"""Statistics of paired comparisons. ``wins[i, j]`` counts how often sound i beat j; a tie is half each way."""
+"""Paired comparisons. ``wins[i, j]`` counts how often sound i beat j; a tie is half each way."""
 
 from dataclasses import dataclass
 

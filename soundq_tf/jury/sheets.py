@@ -43,8 +43,8 @@ def _is_data(grid: Grid, header: int) -> bool:
     values = [cell for cell in cells if not is_missing(cell)]
     if not values or not is_number(values[-1]) or any(map(role, (corner, *values))):
         return False
-    below = [row[0] for row in grid.rows[header + 1 :]]
-    if is_number(corner) or (corner and words(corner)[:1] in [words(name)[:1] for name in below]):
+    below = [_shape(row[0]) for row in grid.rows[header + 1 :]]
+    if is_number(corner) or (corner and _shape(corner) in below):
         counts_up = [corner, *values] == [str(n + 1) for n in range(len(cells) + 1)]
         return not (counts_up and len(values) > 4)
     if not all(map(is_number, values)) or not corner:
@@ -55,12 +55,16 @@ def _is_data(grid: Grid, header: int) -> bool:
     return len(values) < 3 or not rising
 
 
+def _shape(name: str) -> list[str]:
+    return ["0" if word.isdecimal() else word for word in words(name)]
+
+
 def _read_scores(columns: Columns, options: SheetOptions, sources: Sequence[Source]) -> Sheet:
     table = columns.table
     if not columns.numeric:
         raise InputError(
-            f"{table.source}: no column holds numbers. Its columns are: {listed(map(table.label, table.columns))}."
-            " Give a table of scores, separated by commas, semicolons or tabs."
+            f"{table.source}: none of its columns holds numbers: {listed(map(table.label, table.columns))}. "
+            "Give a table of scores, separated by commas, semicolons or tabs."
         )
     mushra = None not in (table.find("rating_stimulus"), table.find("trial_id"))
     uuid = "session_uuid" if mushra and table.find("session_uuid") is not None else None
@@ -93,20 +97,28 @@ def _unheaded_side(columns: Columns, score: int | None) -> int | None:
     """Find the column that names the rows, where no heading says "sound" or "rater"."""
     table = columns.table
     text = [c for c in table.columns if c not in columns.numeric and c != score and any(table.text(c))]
-    leading = [column for column in text if column < columns.numeric[-1]]
-    if leading:
-        return max(
-            leading, key=lambda c: (kind_of_labels(table.text(c)) is not None, len(set(table.text(c))))
-        )
+    # Text after the scores is usually remarks, which name nothing unless every row has its own.
+    names = [column for column in text if column < columns.numeric[-1]]
     first = table.columns[0]
-    if first == score:
-        return None
-    if table.header_row.cells:
-        like_the_next = words(table.header[first])[:1] == words(table.header_row[first + 1])[:1]
-        cells = table.text(first)
-        is_name = not table.header[first] or columns.roles[first] or len(set(cells)) == len(cells)
-        return first if is_name and not like_the_next else None
-    return first if table.text(first) == [str(n + 1) for n in range(len(table.rows))] else None
+    if not names and first != score and _numbers_the_rows(columns, first):
+        return first
+    names = names or [c for c in text if len(set(table.text(c)) - {""}) == len(table.rows)]
+    return max(
+        names,
+        key=lambda c: (kind_of_labels(table.text(c)) is not None, len(set(table.text(c)))),
+        default=None,
+    )
+
+
+def _numbers_the_rows(columns: Columns, column: int) -> bool:
+    table = columns.table
+    cells, heading = table.text(column), table.header[column]
+    if not table.header_row.cells:
+        return cells == [str(row + 1) for row in range(len(cells))]
+    like_the_next = words(heading)[:1] == words(table.header_row[column + 1])[:1]
+    if like_the_next or not all(cell.isdecimal() for cell in cells):
+        return False
+    return not heading or columns.roles[column] is not None or len(set(cells)) == len(cells)
 
 
 def _is_grid(columns: Columns, side: int | None, candidates: list[int]) -> bool:

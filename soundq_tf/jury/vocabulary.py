@@ -9,11 +9,12 @@ from soundq_tf.io.names import statistic, words
 _ROLES = {
     "rater": re.compile(
         r"(rater|listener|juror|judge|subject|participant|assessor|evaluator|panell?ist|respondent|person|user"
-        r"|reviewer|tester|observer)s?|session uuid|proband|teilnehmer|hörer|bewerter|auditeur|评价者|评价人员"
+        r"|reviewer|tester|observer)s?|session uuid|proband|teilnehmer|hörer|bewerter"
+        r"|auditeur|评价者|评价人员"
     ),
     "sound": re.compile(
-        r"((noise|sound|audio|wav) )?(sound|file|filename|recording|sample|clip|item|signal|track)s?|audio|wav"
-        r"|noise|(rating )?stimul(us|i)|geräusch|datei|son|fichier|样本|声音"
+        r"((noise|sound|audio|wav) )?(sound|file|filename|recording|sample|clip|item|signal|track)s?"
+        r"|audio|wav|noise|(rating )?stimul(us|i)|geräusch|datei|son|fichier|样本|声音"
     ),
     "score": re.compile(r"(rating )?(score|rating|vote|response|answer)s?|value|bewertung|评分"),
     "choice": re.compile(
@@ -28,12 +29,12 @@ _ROLES = {
     # Numbers that describe a sound or a rater, and are not scores
     "detail": re.compile(
         r"|index|row|unnamed \d+|age|order|position|trial|session|block|repeat|repetition|run|group|year|date"
-        r"|(rating |response )?time( s)?|timestamp|duration( s)?|(vehicle |engine )?speed( km h| kmh| kph| mph"
-        r"| rpm)?|rpm|gear|rank|grade|experience"
+        r"|(rating |response )?time( s)?|timestamp|duration( s)?|(vehicle |engine )?speed"
+        r"( km h| kmh| kph| mph| rpm)?|rpm|gear|rank|grade|experience"
     ),
     "quantity": re.compile(
-        r"(annoyance|pleasantness|loudness|sharpness|roughness|tonality|sportiness|quality|level|l ?a?eq|spl"
-        r"|dba?)( score| rating| sone| acum| asper| dba?| a)*"
+        r"(annoyance|pleasantness|loudness|sharpness|roughness|tonality|sportiness|quality|level"
+        r"|l ?a?eq|spl|dba?)( score| rating| sone| acum| asper| dba?| a)*"
     ),
 }
 _FILLERS = {"id", "uid", "name", "no", "nr", "num", "number", "code", "label"}

@@ -45,10 +45,10 @@ def open_uff(path: Path) -> StoredFile:
         for number, header in zip(numbers, headers, strict=True):
             if _is_time_signal(header) and not header["abscissa_spacing"]:
                 header["abscissa_inc"] = even_step(file.read_sets(number)["x"])
-    if not headers:
+    if not headers or not _ends_with_a_delimiter(path):
         raise InputError(
-            f"{path}: holds no complete dataset 58 or 58b. It is truncated or not a UFF time signal; "
-            "export it again."
+            f"{path}: its last dataset is unfinished, or it holds no complete dataset 58 or 58b. It is "
+            "truncated or not a UFF time signal; export it again."
         )
     names = [_name(header) for header in headers]
     repeats = Counter(names)
@@ -94,6 +94,13 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path}: cannot be read as UFF ({error}). It is damaged or truncated; export it again."
         ) from error
+
+
+def _ends_with_a_delimiter(path: Path) -> bool:
+    """pyuff passes over an unfinished last dataset, which would lose a channel without a word."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1024, 0))
+        return file.read().rstrip(b" \t\r\n\0\x1a").endswith(b"    -1")
 
 
 def _name(header: dict[str, Any]) -> str:

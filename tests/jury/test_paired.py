@@ -1,0 +1,82 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from soundq_tf.errors import InputError
+from soundq_tf.jury.paired import PENALTY, bradley_terry
+
+STRENGTHS = np.linspace(-3, 3, 8)
+
+
+def simulated_choices(raters=12, seed=0):
+    """(rater, winner, loser) for every pair of sounds."""
+    random = np.random.default_rng(seed)
+    return [
+        (rater, *((a, b) if random.logistic() < STRENGTHS[a] - STRENGTHS[b] else (b, a)))
+        for rater in range(raters)
+        for a, b in combinations(range(len(STRENGTHS)), 2)
+    ]
+
+
+def by_sound(verdict, column="score"):
+    return verdict.scores.sort_values("sound")[column].to_numpy()
+
+
+def test_two_sounds_get_their_share_of_the_wins_and_its_binomial_error():
+    strengths = bradley_terry(np.array([[0, 300.0], [100, 0]]))
+    assert strengths.chance == pytest.approx([0.75, 0.25], abs=1e-4)
+    assert strengths.standard_error[0] == pytest.approx(np.sqrt(0.75 * 0.25 / 400), rel=1e-3)
+
+
+def test_strengths_match_choix(judge):
+    choix = pytest.importorskip("choix")
+    choices = simulated_choices()
+    verdict = judge([("rater", "winner", "loser"), *choices], screening="none")
+    expected = choix.opt_pairwise(8, [choice[1:] for choice in choices], alpha=PENALTY, tol=1e-9)
+    np.testing.assert_allclose(by_sound(verdict, "log_odds"), expected, atol=1e-4)
+
+
+def test_every_way_of_writing_a_choice_gives_the_same_scores(judge):
+    rows = [(rater, min(w, lost), max(w, lost), w) for rater, w, lost in simulated_choices()]
+    expected = by_sound(judge([("rater", "winner", "loser"), *simulated_choices()]))
+    assert np.corrcoef(expected, STRENGTHS)[0, 1] > 0.97
+    for header, code in [
+        ("listener,A,B,preferred", lambda a, b, winner: winner),
+        ("Rater,Sound 1,Sound 2,Choice", lambda a, b, winner: "A" if winner == a else "b"),
+        ("rater,first,second,more annoying", lambda a, b, winner: b if winner == a else a),
+    ]:
+        sheet = [[header], *((rater, a, b, code(a, b, winner)) for rater, a, b, winner in rows)]
+        np.testing.assert_allclose(by_sound(judge(sheet)), expected)
+
+
+def test_a_sound_that_always_wins_stays_on_the_scale_at_its_best_end(judge):
+    scores = judge("a,b,preferred\nx,y,x\nx,z,x\ny,z,tie\n", scale=(100, 0)).scores["score"]
+    assert 0 < scores[0] < 10
+    assert scores[1] == pytest.approx(scores[2])
+
+
+def test_a_rater_who_reverses_every_choice_is_dropped(judge):
+    choices = [(r, a, b) if r else (r, b, a) for r, a, b in simulated_choices()]
+    assert "reverse" in judge([("rater", "winner", "loser"), *choices]).raters["reason"][0]
+
+
+def test_circular_triads_follow_kendalls_formula(judge):
+    choices = simulated_choices()
+    raters = judge([("rater", "winner", "loser"), *choices]).raters
+    wins = np.zeros((12, 8))
+    for rater, winner, _ in choices:
+        wins[rater, winner] += 1
+    expected = 8 * 7 * 15 / 12 - (wins**2).sum(axis=1) / 2
+    assert expected.any()
+    np.testing.assert_array_equal(raters["circular_triads"], expected)
+    np.testing.assert_allclose(raters["consistence"], 1 - expected / 20)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("x,y,x\nx,z,z\nu,v,u", "links u, v to the other"), ("x,y,x\nx,z,y", "cell C3: 'y' is not 'x', 'z'")],
+)
+def test_choices_that_give_no_scale_are_refused(judge, rows, message):
+    with pytest.raises(InputError, match=message):
+        judge("a,b,preferred\n" + rows)
