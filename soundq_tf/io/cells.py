@@ -5,7 +5,6 @@ import io
 import math
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -150,7 +149,7 @@ def _separator(text: str) -> str:
 
 
 def _read_workbook(path: Path, data: bytes, sheet: str | None) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     try:
         if data.startswith(_ZIP):
@@ -171,7 +170,9 @@ def _read_workbook(path: Path, data: bytes, sheet: str | None) -> Grid:
             _check_cells(str(path), (cells.total_height + 1) * (cells.total_width + 1))
             values = cells.to_python(skip_empty_area=False, preserve_errors=True)
             sheets[name] = _rows(str(path), ([_as_text(value) for value in row] for row in values))
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # a damaged archive can raise almost anything
         raise InputError(
             f"{path}: cannot be read as a workbook ({error}). Save it again as xlsx or CSV, with no password."
         ) from error

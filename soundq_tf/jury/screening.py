@@ -90,15 +90,18 @@ def _by_correlation(pairs: np.ndarray, constant: np.ndarray, minimum: float) -> 
     return reasons
 
 
-def _by_bt500(scores: np.ndarray) -> dict[int, str]:
-    """ITU-R BT.500, Annex 1: drop whoever is often far from the mean, about as often above as below."""
+def _by_bt500(scores: np.ndarray, ddof: int = 1) -> dict[int, str]:
+    """ITU-R BT.500, Annex 1: drop whoever is often far from the mean, about as often above as below.
+
+    The standard deviation divides by the number of raters less ``ddof``; the recommendation has 1.
+    """
     given = ~np.isnan(scores)
     counts = given.sum(axis=1, keepdims=True)
     offset = scores - np.nanmean(scores, axis=1, keepdims=True)
     variance = np.nanmean(offset**2, axis=1, keepdims=True)
     variance[variance < 1e-24] = np.nan  # where all agree, nobody is far out
     kurtosis = np.nanmean(offset**4, axis=1, keepdims=True) / variance**2
-    deviation = np.sqrt(variance * counts / np.maximum(counts - 1, 1))
+    deviation = np.sqrt(variance * counts / np.maximum(counts - ddof, 1))
     limit = np.where((kurtosis >= 2) & (kurtosis <= 4), 2, np.sqrt(20)) * deviation
     above, below = (offset >= limit).sum(axis=0), (offset <= -limit).sum(axis=0)
     far = above + below

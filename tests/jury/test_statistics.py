@@ -8,7 +8,7 @@ from scipy import stats
 from soundq_tf.errors import InputError
 from soundq_tf.jury.agreement import noise_ceiling, split_variance
 from soundq_tf.jury.scale import Scale
-from soundq_tf.jury.screening import _by_correlation, correlations
+from soundq_tf.jury.screening import _by_bt500, _by_correlation, correlations
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -75,18 +75,27 @@ def test_raters_planted_in_real_panels_are_dropped_first(shared, judge, name, ag
     assert dropped(judge(planted, (100, 0))) == sorted(order)
 
 
-def test_bt500_drops_the_same_raters_as_sureal(judge, shared):
+def test_bt500_drops_an_erratic_rater_but_not_a_harsh_one(judge):
+    scores = np.tile([50.0, 50, 40, 40, 45, 45, 45, 50, 50, 50, 50, 55, 55, 55, 60, 60], (20, 1))
+    scores[0:4, 0], scores[4:8, 0], scores[8:16, 1] = 68, 32, 32
+    verdict = judge(scores, (0, 100), screening="bt500")
+    assert dropped(verdict) == [0]
+    assert verdict.raters["reason"][0] == "far above the panel on 4 sounds and far below on 4"
+
+
+@pytest.mark.parametrize("name", ["english", "german", "mandarin"])
+def test_bt500_drops_the_same_raters_as_sureal_given_its_divisor(shared, name):
     readers, models = (
         pytest.importorskip(f"sureal.{name}") for name in ("dataset_reader", "subjective_model")
     )
-    scores = np.loadtxt(shared / "data/jury_panels/sureal_small_sample_data.csv", delimiter=",")
+    scores = real_panel(shared, name)
     videos = [{"content_id": 0, "asset_id": n, "os": list(row), "path": ""} for n, row in enumerate(scores)]
     dataset = type("Dataset", (), {"ref_videos": [{"content_id": 0, "path": "r"}], "dis_videos": videos})
     with np.errstate(invalid="ignore"):
         result = models.SubjrejMosModel(readers.RawDatasetReader(dataset)).run_modeling()
     expected = np.flatnonzero(result["observer_rejected"]).tolist()
     assert expected
-    assert dropped(judge(scores, (1, 5), screening="bt500")) == expected
+    assert list(_by_bt500(scores, ddof=0)) == expected
 
 
 def test_icc_matches_the_example_of_shrout_and_fleiss(judge):
@@ -137,3 +146,10 @@ def test_repeats_are_averaged_and_their_consistency_is_given(judge):
     assert verdict.agreement.repeat_correlation == pytest.approx(
         np.corrcoef([2, 3, 8, 9], [4, 3, 7, 9])[0, 1]
     )
+
+
+def test_the_headerless_real_panel_keeps_every_score(shared, judge):
+    text = (shared / "data/jury_panels/sureal_small_sample_data.csv").read_text()
+    scores = judge(text, (1, 5), sounds_in="rows", screening="none").scores
+    assert (len(scores), scores["raters"].sum()) == (30, 598)
+    assert np.average(scores["score"], weights=scores["raters"]) == pytest.approx(3.72408, abs=1e-5)
