@@ -1,10 +1,23 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from soundq_tf.features.runtime import start_tensorflow
+
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+_WITHOUT_TENSORFLOW = {"acoustics", "cli", "io", "jury"}
+
+
+def pytest_collect_file(file_path):
+    """TensorFlow must be set up before a test module imports it."""
+    if file_path.name.startswith("test_") and file_path.parent.name not in _WITHOUT_TENSORFLOW:
+        start_tensorflow()
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +27,22 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the reference data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keep the tests out of the user's cache."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Run the interpreter in a new process, from a folder that is not the repository."""
+
+    def run(*arguments, status=0):
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=Path(os.environ["XDG_CACHE_HOME"]))
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

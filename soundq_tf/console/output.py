@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+Item = TypeVar("Item")
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -49,3 +52,11 @@ def progress_bar(title: str, total: float) -> Iterator[Callable[[float], None]]:
         task = bars.add_task(_plain(title).plain, total=total)
         yield lambda amount: bars.advance(task, amount)
         bars.update(task, completed=total)
+
+
+def tracked(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    """Pass ``items`` through, with a progress bar."""
+    with progress_bar(title, total) as advance:
+        for item in items:
+            yield item
+            advance(1)
