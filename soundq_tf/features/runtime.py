@@ -1,0 +1,44 @@
+"""Starting TensorFlow: quiet, repeatable, and on its fast CPU kernels."""
+
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@functools.cache
+def start_tensorflow() -> None:
+    """Import and set up TensorFlow. Call this before anything else imports it."""
+    configurable = "tensorflow" not in sys.modules
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # TensorFlow leaves oneDNN off without AVX-512, yet it trains these networks twice as fast with it.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    with _native_logs_hidden():
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+    tf.get_logger().setLevel("ERROR")
+    tf.config.experimental.enable_op_determinism()
+    # TensorFloat-32 keeps three digits, too few for a spectrum that spans 100 dB.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    if configurable:
+        # These operations are too small to gain from being split. Whole ones, and whole folds, run side by side.
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+
+
+@contextmanager
+def _native_logs_hidden() -> Iterator[None]:
+    """TensorFlow's libraries write to descriptor 2 as they load, before they read any log setting."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

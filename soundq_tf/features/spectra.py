@@ -1,0 +1,101 @@
+"""Spectra in absolute units: the one front end of the tf.data pipeline, the GPU and the exports."""
+
+import math
+from typing import Any
+
+import keras
+import librosa.filters
+import numpy as np
+from keras import KerasTensor as Tensor
+from keras import ops
+from scipy.signal import get_window
+
+from soundq_tf.features.shapes import (
+    FLOOR_DB,
+    FRAMES,
+    HOP_SAMPLES,
+    MELS,
+    REFERENCE_PA,
+    SAMPLE_RATE_HZ,
+    SEGMENT_SAMPLES,
+    WINDOW_SAMPLES,
+)
+
+
+def blocks(pressure_pa: Tensor, size: int) -> Tensor:
+    """Fold (batch, samples) into (batch, blocks, size), dropping what does not fill the last block."""
+    count = ops.shape(pressure_pa)[1] // size
+    return ops.reshape(pressure_pa[:, : count * size], (-1, count, size))
+
+
+def power_spectrum(pressure_pa: Tensor, size: int, hop: int, window: str = "hann") -> Tensor:
+    """Turn (batch, samples) into (batch, frames, size / 2 + 1), from whole frames only.
+
+    A frame's lines add up to its mean square pressure over (20 µPa)².
+    """
+    step = math.gcd(size, hop)
+    folded = blocks(pressure_pa, step)
+    frames = (ops.shape(folded)[1] - size // step) // (hop // step) + 1
+    index = ops.arange(frames)[:, None] * (hop // step) + ops.arange(size // step)
+    taper = get_window(window, size)
+    taper *= np.sqrt(2 / (size * np.sum(taper**2))) / REFERENCE_PA
+    framed = ops.reshape(ops.take(folded, index, axis=1), (-1, size))
+    real, imaginary = ops.rfft(framed * taper.astype("float32"))
+    return ops.reshape(ops.square(real) + ops.square(imaginary), (-1, frames, size // 2 + 1))
+
+
+def weighted_sums(values: Tensor, weights: np.ndarray) -> Tensor:
+    """Apply (inputs, outputs) weights to (batch, frames, inputs), as one matrix product."""
+    flat = ops.matmul(ops.reshape(values, (-1, weights.shape[0])), weights.astype("float32"))
+    return ops.reshape(flat, (-1, ops.shape(values)[1], weights.shape[1]))
+
+
+def decibels(power: Tensor) -> Tensor:
+    """Express a power ratio in decibels, no lower than the floor."""
+    return 10 / math.log(10) * ops.log(ops.maximum(power, 10 ** (FLOOR_DB / 10)))
+
+
+def mel_filters() -> np.ndarray:
+    """Give (lines, mels) triangles on the paper's Mel scale. They add up to 1, so bands keep their power."""
+    return librosa.filters.mel(sr=SAMPLE_RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=MELS, htk=True, norm=None).T
+
+
+@keras.saving.register_keras_serializable("soundq_tf")
+class Segments(keras.layers.Layer):
+    """Cut (batch, samples) into 1 s segments, (batch, segments, 32000).
+
+    5 s give five that adjoin. 5.5 s give six that overlap evenly, so that the end counts too. A clip under
+    1 s is repeated to fill one.
+    """
+
+    def call(self, pressure_pa: Tensor) -> Tensor:
+        folded = blocks(pressure_pa, HOP_SAMPLES)
+        length = ops.shape(folded)[1]
+        count = ops.maximum((length + FRAMES * 9 // 10) // FRAMES, 1)
+        starts = ops.arange(count) * ops.maximum(length - FRAMES, 0) // ops.maximum(count - 1, 1)
+        index = (starts[:, None] + ops.arange(FRAMES)) % length
+        return ops.reshape(ops.take(folded, index, axis=1), (-1, count, SEGMENT_SAMPLES))
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return (input_shape[0], None, SEGMENT_SAMPLES)
+
+
+@keras.saving.register_keras_serializable("soundq_tf")
+class LogMel(keras.layers.Layer):
+    """Turn pascals at 32 kHz, (batch, samples), into band levels in dB re 20 µPa, (batch, frames, mels).
+
+    One second gives (100, 80). Frame k is centred on k * 10 ms. Nothing is normalised: level is the signal.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._filters = mel_filters()
+
+    def call(self, pressure_pa: Tensor) -> Tensor:
+        half = WINDOW_SAMPLES // 2
+        padded = ops.pad(pressure_pa, ((0, 0), (half, half - HOP_SAMPLES)))
+        return decibels(weighted_sums(power_spectrum(padded, WINDOW_SAMPLES, HOP_SAMPLES), self._filters))
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        batch, samples = input_shape
+        return (batch, samples and samples // HOP_SAMPLES, MELS)
