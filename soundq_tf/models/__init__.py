@@ -1,0 +1,1 @@
+"""Functional Keras models and classical baselines."""

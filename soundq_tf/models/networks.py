@@ -1,0 +1,103 @@
+"""The interior paper's three networks, from standardised log-Mel (batch, 100, 80) to five grades.
+
+The paper gives no layer sizes. These are small, since a jury rates only a few dozen sounds.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+import keras
+import numpy as np
+from keras import KerasTensor as Tensor
+from keras import layers, ops
+
+from soundq_tf.features.shapes import FRAMES, MELS, SEGMENT_SAMPLES
+from soundq_tf.features.spectra import LogMel, Segments
+from soundq_tf.features.standardise import Standardise
+from soundq_tf.jury.scale import GRADE_NAMES
+from soundq_tf.models.settings import NetworkSettings
+
+_SQUEEZE_RATIO = 4
+
+
+def network(name: str, settings: NetworkSettings, seed: int = 0) -> keras.Model:
+    """Build ``cnn_bilstm``, ``cnn`` or ``cnn_attention``. Weights and dropout depend on ``seed`` alone."""
+    seeds = itertools.count(1000 * seed % 2**30)
+
+    def weights() -> dict[str, object]:
+        initializer = keras.initializers.GlorotUniform(next(seeds))
+        return {"kernel_initializer": initializer, "kernel_regularizer": keras.regularizers.L2(settings.l2)}
+
+    images = keras.Input((FRAMES, MELS), name="log_mel")
+    x = layers.Reshape((FRAMES, MELS, 1))(images)
+    for index, filters in enumerate(settings.filters):
+        x = layers.Conv2D(filters, 3, strides=1 if index else 2, padding="same", **weights())(x)
+        x = layers.ReLU()(layers.MaxPooling2D()(x))  # the same as ReLU first, on a quarter of the values
+        if name == "cnn_attention":
+            x = _squeeze_and_excite(x, seeds)
+    if name == "cnn_bilstm":
+        forward, backward = (
+            layers.LSTM(
+                settings.lstm_units,
+                go_backwards=backwards,
+                recurrent_initializer=keras.initializers.Orthogonal(seed=next(seeds)),
+                use_cudnn=False,  # cuDNN's operator would not export
+                **weights(),
+            )
+            for backwards in (False, True)
+        )
+        x = layers.Bidirectional(forward, backward_layer=backward)(layers.Reshape((x.shape[1], -1))(x))
+    else:
+        x = layers.Flatten()(x)
+    for units in settings.dense_units:
+        x = layers.Dense(units, activation="relu", **weights())(x)
+    x = layers.Dropout(settings.dropout, seed=next(seeds))(x)
+    probabilities = layers.Dense(len(GRADE_NAMES), activation="softmax", name="probabilities", **weights())(x)
+    return keras.Model(images, probabilities, name=name)
+
+
+def _squeeze_and_excite(x: Tensor, seeds: Iterator[int]) -> Tensor:
+    """Weight each channel by a gate computed from all channels' means (Hu, Shen and Sun, 2018)."""
+    gate = layers.GlobalAveragePooling2D(keepdims=True)(x)
+    for units, activation in ((max(x.shape[-1] // _SQUEEZE_RATIO, 1), "relu"), (x.shape[-1], "sigmoid")):
+        gate = layers.Dense(
+            units, activation, kernel_initializer=keras.initializers.GlorotUniform(next(seeds))
+        )(gate)
+    return layers.Multiply()([x, gate])
+
+
+@keras.saving.register_keras_serializable("soundq_tf")
+class MeanOverSegments(layers.Layer):
+    """Apply a model of one second to every second of (batch, samples), and average its outputs."""
+
+    def __init__(self, model: keras.Model, **kwargs: object) -> None:
+        super().__init__(**kwargs)
+        self.model, self._segments = model, Segments()
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        self._segments.build(input_shape)
+
+    def call(self, pressure_pa: Tensor) -> Tensor:
+        segments = self._segments(pressure_pa)
+        outputs = self.model(ops.reshape(segments, (-1, segments.shape[-1])))
+        return ops.mean(ops.reshape(outputs, (-1, ops.shape(segments)[1], outputs.shape[-1])), axis=1)
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return (input_shape[0], self.model.output_shape[-1])
+
+    def get_config(self) -> dict[str, object]:
+        return super().get_config() | {"model": keras.saving.serialize_keras_object(self.model)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, object]) -> "MeanOverSegments":
+        return cls(keras.saving.deserialize_keras_object(config.pop("model")), **config)
+
+
+def network_rater(trained: keras.Model, standardise: Standardise, grade_scores: np.ndarray) -> keras.Model:
+    """Wrap a network to take pascals. Its score is the mean of ``grade_scores`` under the probabilities."""
+    segment = keras.Input((SEGMENT_SAMPLES,))
+    one_second = keras.Model(segment, trained(standardise(LogMel()(segment))))
+    pressure_pa = keras.Input((None,), name="pressure_pa")
+    probabilities = MeanOverSegments(one_second, name="probabilities")(pressure_pa)
+    score = ops.sum(probabilities * grade_scores.astype("float32"), axis=-1)
+    return keras.Model(pressure_pa, {"score": score, "probabilities": probabilities}, name=trained.name)

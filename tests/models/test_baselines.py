@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from soundq_tf.models.familiarity import Familiarity, band_powers
+from soundq_tf.models.regression import best_regression, fit_regression
+
+
+def test_a_line_and_its_statistics_agree_with_scipy():
+    random = np.random.default_rng(0)
+    x = random.uniform(40, 70, 20)
+    y = 12 - 0.1 * x + random.standard_normal(20)
+    ours, theirs = fit_regression({"laeq_db": x}, y, ["laeq_db"]), stats.linregress(x, y)
+    found = (ours.intercept, ours.slopes["laeq_db"], ours.r2, ours.f_p_value)
+    assert found == pytest.approx((theirs.intercept, theirs.slope, theirs.rvalue**2, theirs.pvalue))
+
+
+def test_selection_finds_the_true_terms():
+    random = np.random.default_rng(0)
+    columns = dict(zip("abcde", random.standard_normal((5, 60)), strict=True))
+    fit = best_regression(columns, 1 + 2 * columns["b"] - 3 * columns["d"] + random.normal(0, 1e-6, 60), 2)
+    assert fit.equation("y") == "y = 1 + 2 b - 3 d"
+
+
+def noise_powers(gain_db=0.0, slope=-1.0, seed=0):
+    """Noise with a spectral slope, at a level that does not depend on that slope near 1 kHz."""
+    spectrum = np.fft.rfft(np.random.default_rng(seed).standard_normal(32_000))
+    pressure_pa = np.fft.irfft(spectrum * (np.arange(1, 16_002) / 1000) ** slope)
+    return band_powers(0.02 * 10 ** (gain_db / 20) * pressure_pa[None], 32_000)
+
+
+def test_band_powers_add_up_to_the_level():
+    tone = np.sqrt(2) * np.sin(2 * np.pi * 700 * np.arange(48_000) / 48_000)
+    assert 10 * np.log10(band_powers(tone[None], 48_000).sum()) == pytest.approx(93.98, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("powers", "why"),
+    [
+        (noise_powers(5, seed=50), ""),
+        (noise_powers(20), "above the loudest"),
+        (noise_powers(-10), "below the quietest"),
+        (noise_powers(5, slope=0), "spectrum"),
+        (np.concatenate([noise_powers(5), 0 * noise_powers()]), "below the quietest"),
+    ],
+)
+def test_unfamiliar_sounds_are_told_by_level_spectrum_or_a_dead_channel(powers, why):
+    known = np.concatenate([noise_powers(gain_db, seed=gain_db) for gain_db in range(12)])
+    objection = Familiarity.of(known, np.arange(12)).objection(powers)
+    assert why in objection
+    assert bool(objection) == bool(why)
