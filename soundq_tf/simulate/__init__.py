@@ -1,0 +1,1 @@
+"""Simulated cabins, seats and jurors for the built-in examples."""
