@@ -1,0 +1,1 @@
+"""Folds, tuning, scoring and the run folder."""

@@ -1,0 +1,78 @@
+"""What the Keras models learn from, computed once per recording and kept in the cache."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from soundq_tf.console.output import tracked
+from soundq_tf.features.descriptors import Descriptors
+from soundq_tf.features.pieces import pieces
+from soundq_tf.features.pipeline import StoredSegments, log_mel, segments_of, traced
+from soundq_tf.io.cache import Cache
+from soundq_tf.training.interior.rated_set import Sound
+from soundq_tf.training.workers import Workers
+
+_SAMPLES_PER_DB, _LATEST_START = 1111, 10_000
+
+
+@dataclass(frozen=True)
+class NetworkInputs:
+    """The segments of every recording, and each recording's mean and mean square log-Mel level."""
+
+    segments: StoredSegments
+    moments_db: np.ndarray
+
+    def standardisation(self, recordings: np.ndarray) -> tuple[float, float]:
+        """Give the mean and deviation of the log-Mel levels of these recordings."""
+        mean, square = self.moments_db[recordings].mean(axis=0)
+        return float(mean), float(np.sqrt(max(square - mean**2, 1.0)))
+
+
+def describe(
+    sounds: Sequence[Sound], cache: Cache, workers: Workers, gain_db: float = 0, **windows: tuple[int, int]
+) -> list[np.ndarray]:
+    """Give each sound's descriptors, (pieces * channels, descriptors).
+
+    With ``gain_db``, they are those of a variant: that much louder, and begun a little later.
+    """
+    return list(
+        tracked(
+            "descriptors",
+            workers.measure(partial(_descriptors, cache, gain_db, windows), sounds),
+            len(sounds),
+        )
+    )
+
+
+def network_inputs(sounds: Sequence[Sound], cache: Cache, workers: Workers, waveforms: bool) -> NetworkInputs:
+    """Store each sound's segments as log-Mel or, for a GPU to transform, as ``waveforms``."""
+    stored = workers.measure(partial(_segments, cache, waveforms), sounds)
+    paths, moments = zip(*tracked("log-Mel", stored, len(sounds)), strict=True)
+    return NetworkInputs(StoredSegments(paths), np.array(moments))
+
+
+def _descriptors(
+    cache: Cache, gain_db: float, windows: dict[str, tuple[int, int]], sound: Sound
+) -> np.ndarray:
+    def compute() -> np.ndarray:
+        start = round(_SAMPLES_PER_DB * gain_db) % _LATEST_START
+        variants = (piece[:, start:] * 10 ** (gain_db / 20) for piece in pieces(sound.open()))
+        return np.concatenate([traced(Descriptors, **windows)(piece) for piece in variants], dtype=float)
+
+    return cache.array(("descriptors", gain_db, windows, _SAMPLES_PER_DB, sound.key), compute)
+
+
+def _segments(cache: Cache, waveforms: bool, sound: Sound) -> tuple[Path, np.ndarray]:
+    def stored(transform: Callable[[np.ndarray], np.ndarray]) -> Path:
+        def compute() -> np.ndarray:
+            return np.concatenate([transform(segments_of(piece)) for piece in pieces(sound.open())])
+
+        return cache.path(("segments", transform.__name__, sound.key), compute)
+
+    images = stored(log_mel)
+    levels_db = np.load(images)
+    moments = np.array([levels_db.mean(dtype=float), np.square(levels_db).mean(dtype=float)])
+    return stored(np.asarray) if waveforms else images, moments

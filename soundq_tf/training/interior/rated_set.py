@@ -1,0 +1,165 @@
+"""Recordings with their jury scores, read, checked and measured. Nothing here needs TensorFlow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from soundq_tf import acoustics
+from soundq_tf.console.options import AudioOptions, SheetOptions
+from soundq_tf.console.output import tracked
+from soundq_tf.errors import InputError
+from soundq_tf.features.pieces import pieces
+from soundq_tf.features.shapes import SAMPLE_RATE_HZ
+from soundq_tf.io.cache import Cache, checksum
+from soundq_tf.io.matching import match_sounds, read_groups
+from soundq_tf.io.names import listed
+from soundq_tf.io.recordings import RecordingFile, Source, find_recordings, open_recording
+from soundq_tf.jury.verdict import Verdict, judge_sheet
+from soundq_tf.models.familiarity import band_powers
+from soundq_tf.training.folds import with_copies_grouped
+from soundq_tf.training.workers import Workers
+
+METRICS = (
+    "laeq_db",
+    "loudness_sone",
+    "sharpness_acum",
+    "roughness_asper",
+    "fluctuation_vacil",
+    "tonality_tu",
+)
+MIN_RECORDINGS, MIN_GROUPS = 6, 3
+MAX_DURATION_S = 2 * 3600
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A recording that has been read through once. ``key`` stands for its pressure in the cache."""
+
+    name: str
+    path: Path
+    options: AudioOptions
+    checksum: str
+    key: tuple[object, ...]
+    notes: tuple[str, ...]
+    band_powers: np.ndarray  # (channels, bands)
+    metrics: np.ndarray  # the ``METRICS``, averaged over channels; NaN if the sound is too short for one
+
+    def open(self) -> RecordingFile:
+        """Open the recording again."""
+        return open_recording(self.path, self.options)
+
+
+@dataclass(frozen=True)
+class RatedSet:
+    """Sounds, and for each its group, its score and that score's standard error (0 if unknown)."""
+
+    sounds: Sequence[Sound]
+    groups: np.ndarray
+    scores: np.ndarray
+    standard_errors: np.ndarray
+    verdict: Verdict
+    notes: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        """The recordings' names."""
+        return [sound.name for sound in self.sounds]
+
+
+def metric_columns(sounds: Sequence[Sound]) -> dict[str, np.ndarray]:
+    """Give each of the ``METRICS`` that every sound has."""
+    columns = np.array([sound.metrics for sound in sounds]).T
+    return {name: values for name, values in zip(METRICS, columns, strict=True) if np.isfinite(values).all()}
+
+
+def load_rated_set(
+    audio: Path,
+    ratings: Path,
+    groups: Path | None,
+    audio_options: AudioOptions,
+    sheet_options: SheetOptions,
+    cache: Cache,
+    workers: Workers,
+) -> RatedSet:
+    """Screen the jury, match its sounds with the recordings, and measure them. Quick checks come first."""
+    found = find_recordings(audio, audio_options.calibrator)
+    verdict = judge_sheet(ratings, sheet_options, found)
+    matched = match_sounds(list(verdict.scores["sound"]), found)
+    sources = [matched[sound] for sound in verdict.scores["sound"]]
+    scores = verdict.scores["score"].to_numpy(float)
+    if len(sources) < MIN_RECORDINGS:
+        raise InputError(
+            f"{ratings}: rates {len(sources)} recordings. Training needs at least {MIN_RECORDINGS}."
+        )
+    if np.ptp(scores) == 0:
+        raise InputError(f"{ratings}: every sound has the score {scores[0]:g}, so there is nothing to learn.")
+    group_of = read_groups(groups, sources) if groups else {source.name: source.name for source in sources}
+
+    sounds = measure_sounds(sources, audio_options, cache, workers)
+    labels = with_copies_grouped(
+        [group_of[sound.name] for sound in sounds], [sound.checksum for sound in sounds]
+    )
+    if len(set(labels)) < MIN_GROUPS:
+        raise InputError(
+            f"{groups or audio}: holds {len(set(labels))} groups of different recordings. "
+            f"Scoring on unseen groups needs at least {MIN_GROUPS}."
+        )
+    errors = verdict.scores["standard_error"].fillna(0).to_numpy(float)
+    return RatedSet(sounds, labels, scores, errors, verdict, (*verdict.notes, *_merged_notes(sounds)))
+
+
+def measure_sounds(
+    sources: Sequence[Source], options: AudioOptions, cache: Cache, workers: Workers, title: str = "measuring"
+) -> list[Sound]:
+    """Check every header, and then read and measure every recording."""
+    durations_s = [open_recording(source.path, options).duration_s for source in sources]
+    if max(durations_s) > MAX_DURATION_S:
+        raise InputError(
+            f"{sources[np.argmax(durations_s)].path}: is over the limit of {MAX_DURATION_S // 3600} hours for "
+            "one rated recording. Cut it down to what the jury heard."
+        )
+    measured = workers.measure(
+        partial(_measure, options, cache), [(s.name, s.path.resolve()) for s in sources]
+    )
+    return list(tracked(title, measured, len(sources)))
+
+
+def _measure(options: AudioOptions, cache: Cache, source: tuple[str, Path]) -> Sound:
+    name, path = source
+    recording = open_recording(path, options)
+    powers = np.mean([band_powers(piece, SAMPLE_RATE_HZ) for piece in pieces(recording)], axis=0)
+    if silent := [label for label, bands in zip(recording.channels, powers, strict=True) if not bands.any()]:
+        raise InputError(
+            f"{path}: channel {silent[0]} is digital silence. Choose the others with --channels."
+        )
+
+    def metrics() -> np.ndarray:
+        analysers = [
+            acoustics.Analyser(recording.sample_rate_hz, quantities=METRICS) for _ in recording.channels
+        ]
+        for block in recording.blocks():
+            for analyser, channel in zip(analysers, block, strict=True):
+                analyser.feed(channel)
+        columns = [analyser.finish().columns() for analyser in analysers]
+        return np.array([[values[metric] for metric in METRICS] for values in columns], dtype=float).mean(
+            axis=0
+        )
+
+    content = checksum(path)
+    key = (content, options.channels, options.full_scale_pa, options.calibrator_db)
+    key += (options.calibrator and checksum(options.calibrator),)
+    return Sound(
+        name, path, options, content, key, recording.notes, powers, cache.array((METRICS, key), metrics)
+    )
+
+
+def _merged_notes(sounds: Sequence[Sound]) -> list[str]:
+    """Say a note once for all the recordings that it is about."""
+    names_by_note: dict[str, list[str]] = {}
+    for sound in sounds:
+        for note in sound.notes:
+            names_by_note.setdefault(note, []).append(sound.name)
+    return [f"{listed(names)}: {note}" for note, names in names_by_note.items()]

@@ -1,0 +1,115 @@
+"""The run folder: written once, resumable until ``run.json`` marks it finished."""
+
+import json
+import platform
+import shutil
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from soundq_tf.errors import InputError
+from soundq_tf.io.cache import checksum
+from soundq_tf.io.writing import atomic_write
+
+FORMAT_VERSION = 1
+
+_PACKAGES = ("soundq_tf", "tensorflow", "keras", "numpy", "scikit-learn", "tf2onnx", "onnxruntime")
+
+
+def write_json(path: Path, content: object) -> None:
+    """Write strict JSON. NumPy values become plain ones, and NaN becomes null."""
+    with atomic_write(path) as temporary:
+        temporary.write_text(json.dumps(_plain(content), indent=1) + "\n", encoding="utf-8")
+
+
+def _plain(content: object) -> Any:
+    text = json.dumps(content, default=lambda value: getattr(value, "tolist", value.__str__)())
+    return json.loads(text, parse_constant=lambda _: None)
+
+
+def check_destination(path: Path, resume: bool) -> None:
+    """Refuse a folder that holds anything, except an unfinished run when resuming."""
+    if (path / "unfinished" / "start.json").exists() and not (path / "run.json").exists():
+        if not resume:
+            raise InputError(f"{path} holds an unfinished run. Add --resume, or give another --out.")
+    elif path.exists() and (not path.is_dir() or any(p.name != "unfinished" for p in path.iterdir())):
+        raise InputError(f"{path} already exists, and is never overwritten. Give another --out.")
+
+
+class RunFolder:
+    """A run being written. ``start`` holds all that decides its figures: settings, seed, input checksums."""
+
+    def __init__(self, path: Path, start: dict[str, Any], resume: bool = False) -> None:
+        check_destination(path, resume)
+        self.path = path
+        self.tensorboard = path.resolve() / "tensorboard"
+        self.scratch = path.resolve() / "unfinished"
+        versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+        self._start = _plain({"format_version": FORMAT_VERSION, **start, "versions": versions})
+        earlier = self.recall("start")
+        if earlier is None:
+            self.remember("start", self._start)
+        elif changed := [key for key in self._start if self._start[key] != earlier.get(key)]:
+            raise InputError(
+                f"{path} was started with other {' and '.join(changed)}, so it cannot be resumed. "
+                "Repeat the first command with --resume, or give another --out."
+            )
+
+    def remember(self, name: str, content: object) -> None:
+        """Keep a finished piece of work until the run is finished."""
+        write_json(self.scratch / f"{name}.json", content)
+
+    def recall(self, name: str) -> Any:
+        """Give what ``remember`` kept, or None."""
+        path = self.scratch / f"{name}.json"
+        return json.loads(path.read_bytes()) if path.exists() else None
+
+    def finish(self, **record: object) -> None:
+        """Write ``run.json``. ``record`` is what prediction needs to know."""
+        files = {
+            path.relative_to(self.path).as_posix(): checksum(path) for path in self.path.rglob("model.onnx")
+        }
+        write_json(self.path / "run.json", self._start | record | {"files": files})
+        shutil.rmtree(self.scratch)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. ``record`` is its ``run.json``."""
+
+    path: Path
+    record: dict[str, Any]
+
+    def verified(self, name: str) -> Path:
+        """Give the path of a model file, once its content is known to be what the run wrote."""
+        path = self.path / name
+        if not path.is_file() or checksum(path) != self.record["files"].get(name):
+            raise damaged(self.path, f"{name} is missing or has changed")
+        return path
+
+
+def open_run(path: str | Path) -> Run:
+    """Open a finished run folder. It is read as data only."""
+    path = Path(path)
+    if not (path / "run.json").is_file():
+        if (path / "unfinished").is_dir():
+            raise InputError(f"{path}: this run did not finish. Repeat its command with --resume.")
+        raise InputError(f"{path}: is not a run folder, as it has no run.json. Give a recipe's --out folder.")
+    try:
+        record = json.loads((path / "run.json").read_bytes())
+        if record["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: has format version {record['format_version']}, and this soundq_tf reads up to "
+                f"{FORMAT_VERSION}. Upgrade soundq_tf."
+            )
+        return Run(path, record | {"files": dict(record["files"]), "recipe": str(record["recipe"])})
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise damaged(path, "run.json cannot be read") from None
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    """Give the error for a run folder that is not as it was written."""
+    return InputError(f"{path}: the run folder is damaged ({cause}). Copy it again, or repeat the run.")

@@ -1,0 +1,47 @@
+"""Where measurements and folds run: on this machine's cores, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from soundq_tf.errors import InputError
+from soundq_tf.features.runtime import start_tensorflow
+from soundq_tf.parallel import core_count, ordered_map
+
+Mapper = Callable[[Any, Iterable[Any]], Iterator[Any]]
+"""Anything that works as ``map`` does. The function and the items must pickle."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """``measure`` maps work that needs one core. ``train`` maps fits of a network, which keep two busy."""
+
+    measure: Mapper = ordered_map
+    train: Mapper = partial(ordered_map, workers=max(core_count() // 2, 1))  # noqa: RUF009
+
+
+@contextmanager
+def open_workers(scheduler: str | None) -> Iterator[Workers]:
+    """Give the local cores, or the cluster at ``scheduler``, which must see the same files as this machine."""
+    if scheduler is None:
+        yield Workers()
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install it with: pip install ".[dask]"') from None
+
+    class StartTensorFlow(distributed.WorkerPlugin):
+        def setup(self, worker: object) -> None:
+            start_tensorflow()
+
+    try:
+        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
+    with client:
+        client.register_plugin(StartTensorFlow(), name="soundq_tf")
+        mapper = client.get_executor(pure=False).map
+        yield Workers(mapper, mapper)
