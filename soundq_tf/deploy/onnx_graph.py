@@ -1,0 +1,80 @@
+"""Conversion to ONNX, with the real Fourier transform that tf2onnx lacks.
+
+ONNX has a DFT operator, but ONNX Runtime computes it three times slower than the two small matrix products
+below. They are one Cooley-Tukey step: with n = columns * i + j and k = p + rows * q, a transform over i is
+followed, for each p, by one over j. A real signal needs only half of the p.
+"""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import tensorflow as tf
+import tf2onnx
+
+OPSET = 18
+
+
+def to_onnx(
+    function: Callable[..., Any], signature: Sequence[tf.TensorSpec], about: Mapping[str, object]
+) -> onnx.ModelProto:
+    """Convert a ``tf.function``. A transform in it must take (frames, size) and feed only Real and Imag."""
+    model, _ = tf2onnx.convert.from_function(function, signature, opset=OPSET, custom_rewriter=[_lower_rffts])
+    onnx.helper.set_model_props(model, {name: json.dumps(value) for name, value in about.items()})
+    return model
+
+
+def _lower_rffts(graph: Any, nodes: list[Any]) -> list[Any]:
+    for transform in [node for node in nodes if node.type == "RFFT"]:
+        size = transform.inputs[1].get_tensor_value()[0]
+        for part, output in _transform(graph, transform.input[0], size).items():
+            for user in graph.find_output_consumers(transform.output[0]):
+                if user.type == part:
+                    graph.replace_all_inputs(user.output[0], output)
+                    graph.remove_node(user.name)
+        graph.remove_node(transform.name)
+    return graph.get_nodes()
+
+
+def _transform(graph: Any, frames: str, size: int) -> dict[str, str]:
+    """Add the nodes of one transform, and name the tensors that hold its real and imaginary parts."""
+
+    def node(kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        names = [
+            value
+            if isinstance(value, str)
+            else graph.make_const(tf2onnx.utils.make_name("dft"), value).output[0]
+            for value in inputs
+        ]
+        return graph.make_node(kind, names, attributes).output[0]
+
+    columns = max(factor for factor in range(1, math.isqrt(size) + 1) if size % factor == 0)
+    first, second, lines = _factors(size // columns, columns)
+    values = node("Reshape", node("Transpose", frames, perm=[1, 0]), np.array([size // columns, -1]))
+    values = node("Reshape", node("MatMul", first, values), np.array([len(second), 2 * columns, -1]))
+    values = node("Reshape", node("MatMul", second, values), np.array([len(second) * 2 * columns, -1]))
+    return {
+        part: node("Transpose", node("Gather", values, index, axis=0), perm=[1, 0])
+        for part, index in (("Real", lines), ("Imag", lines + columns))
+    }
+
+
+def _factors(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give both stages as real matrices, and the row of the result that holds each line's real part."""
+    size, p = rows * columns, np.arange(rows // 2 + 1)
+    first = np.exp(-2j * np.pi * np.outer(p, np.arange(rows)) / rows)
+    line = p[:, None] + rows * np.arange(columns)
+    second = np.exp(-2j * np.pi * line[:, :, None] * np.arange(columns) / size)
+    mirror = np.where(line > size // 2, -1, 1)[:, :, None]  # line k is the conjugate of line size - k
+    position = np.empty(size // 2 + 1, dtype=np.int64)
+    position[np.minimum(line, size - line)] = 2 * columns * p[:, None] + np.arange(columns)
+    return (
+        np.stack([first.real, first.imag], axis=1).reshape(-1, rows).astype(np.float32),
+        np.block([[second.real, -second.imag], [mirror * second.imag, mirror * second.real]]).astype(
+            np.float32
+        ),
+        position,
+    )

@@ -1,0 +1,22 @@
+"""Running an exported model on ONNX Runtime, without TensorFlow."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+_ERRORS_ONLY = 3
+
+
+class OnnxModel:
+    """Call with named arrays, and get named arrays."""
+
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = _ERRORS_ONLY
+        options.intra_op_num_threads = 1  # the models are small, so callers spread files over cores instead
+        self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
