@@ -1,0 +1,2 @@
+# The default model and the two baselines, without the paper's network to compare with.
+networks: []
