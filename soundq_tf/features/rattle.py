@@ -12,7 +12,7 @@ from soundq_tf.errors import InputError
 from soundq_tf.features.pieces import SHORTEST_S
 
 BANDS = 20
-BAND_FEATURES = 17
+BAND_FEATURES = 18
 OVERALL_FEATURES = 12
 FEATURES = OVERALL_FEATURES + BANDS * BAND_FEATURES
 MEASURED_SONE, LOG_MEASURED, LOG_KEPT, LOG_KEPT_TRACKING = 0, 1, 6, 10
@@ -25,10 +25,12 @@ QUIET_SONE = 0.05
 # As in ISO 532-1, the eleven lowest third octaves make three critical bands.
 _BAND_STARTS = np.array([0, 6, 9, *range(11, 28)])
 _WIDTH_HZ = 0.23 * np.asarray(acoustics.THIRD_OCTAVES_HZ, dtype=float)
+_EDGES_HZ = 1000 * 10 ** ((np.append(_BAND_STARTS, 28) - 16.5) / 10)
 _STEP_S, _SHORT_STEPS, _SHORT_PER_LONG = 0.0005, 8, 12  # short frames of 4 ms, long ones of 48 ms
 _FLOOR_PA2 = 0.1 * acoustics.REFERENCE_PA**2
 _FLOOR_SHARE, _FLOOR_DEVIATIONS = 0.15, -1.036
 _STRETCH_S, _TRACKING_S = 6.0, 0.75
+_SPECTRUM_S, _SPECTRA_AVERAGED = 0.08, 12
 
 
 def check_duration(duration_s: float, name: object) -> None:
@@ -79,6 +81,7 @@ def describe(pressure_pa: np.ndarray, sample_rate_hz: float, field: str = "free"
     ]
     logs = to_log(np.array(sones))
     bands = _band_features(short, floor, tracked, gain, subtracted.values[::2])
+    bands = np.column_stack([bands, _peakedness(pressure_pa, sample_rate_hz), np.arange(BANDS)])
     return np.concatenate([sones[:1], logs[:1], logs[1:] - logs[0], bands.ravel()], dtype=np.float32)
 
 
@@ -126,10 +129,27 @@ def _gain(short: np.ndarray, floor: np.ndarray) -> np.ndarray:
     return np.maximum(gains[0], gains[1] * (_smoothed(excess, 3) - 0.5).clip(0, 1))
 
 
+def _peakedness(pressure_pa: np.ndarray, sample_rate_hz: float) -> np.ndarray:
+    """Say how far each band's fine spectrum is from flat, (BANDS,). A buzz has harmonics, and hiss has none.
+
+    Spectra are averaged a second at a time, so that noise reads the same at any length.
+    """
+    size = round(_SPECTRUM_S * sample_rate_hz)
+    frames = pressure_pa[: len(pressure_pa) // size * size].astype(np.float32).reshape(-1, size)
+    lines = np.abs(np.fft.rfft(frames * np.hanning(size).astype(np.float32), norm="forward")) ** 2
+    power = _frames(lines, _SPECTRA_AVERAGED).astype(float) + 1e-4 * _FLOOR_PA2
+    edges = np.ceil(_EDGES_HZ * _SPECTRUM_S).astype(int)
+    spreads = [
+        np.mean(np.log(band.mean(axis=1)) - np.log(band).mean(axis=1)) if band.size else 0.0
+        for band in np.split(power, edges, axis=1)[1:-1]
+    ]
+    return np.log(np.array(spreads) + 0.02)
+
+
 def _band_features(
     short: np.ndarray, floor: np.ndarray, tracked: np.ndarray, gain: np.ndarray, loudness_sone: np.ndarray
 ) -> np.ndarray:
-    """Give (BANDS, BAND_FEATURES). The first of each band is its level in dB at the loud moments."""
+    """Say how each band moves, (BANDS, features). The first is its level in dB at the loud moments."""
     short, floor, tracked, kept = (
         np.add.reduceat(values, _BAND_STARTS, axis=1) for values in (short, floor, tracked, short * gain)
     )
@@ -151,7 +171,7 @@ def _band_features(
         (tracked / floor).mean(axis=0),
         lulls.mean(axis=(0, 1)),
     ]
-    # Noise flickers by a known amount, each band by itself. A tone flickers less, and a buzz's bands together.
+    # Noise flickers by a known amount, each band alone. A tone flickers less, and a buzz's bands together.
     together = (flicker - 1) * np.roll(flicker - 1, 2, axis=2)
     variance = flicker.var(axis=(0, 1)) + 1e-4
     return np.column_stack(
@@ -164,6 +184,5 @@ def _band_features(
             *np.arcsinh(10 * np.log10(over_floor)),
             np.log(variance),
             together.mean(axis=(0, 1)) / np.sqrt(variance * np.roll(variance, 2)),
-            np.arange(BANDS),
         ]
     )

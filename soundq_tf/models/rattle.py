@@ -50,7 +50,7 @@ def recording_regressor(examples: np.ndarray, settings: RegressorSettings, seed:
 
     def member() -> Tensor:
         x = layers.Conv1D(units, 3, padding="same", activation="silu", kernel_initializer=next(seeds))(bands)
-        context = dense(ops.concatenate([ops.mean(x, axis=1), overall], axis=1), units)
+        context = dense(ops.concatenate([ops.mean(x, axis=1), ops.max(x, axis=1), overall], axis=1), units)
         x = ops.silu(dense(x, units) + ops.expand_dims(context, 1))
         x = ops.concatenate([ops.sum(x * shares, axis=1), ops.max(x, axis=1), overall], axis=1)
         x = layers.Dense(3, kernel_initializer="zeros")(dense(x, 2 * units, "silu"))
@@ -66,7 +66,7 @@ def recording_regressor(examples: np.ndarray, settings: RegressorSettings, seed:
 def table_regressor(
     examples: np.ndarray, log_n10: np.ndarray, settings: RegressorSettings, seed: int = 0
 ) -> keras.Model:
-    """Build the model for (batch, columns). It starts as a power law fitted to ``examples``, and learns the rest.
+    """Build the model for (batch, columns). It starts as the power law that fits ``examples`` best.
 
     The inverse hyperbolic sine stands in for the logarithm, since a quantity may be zero or negative.
     """

@@ -7,7 +7,8 @@ import numpy as np
 from soundq_tf.features import rattle as features
 from soundq_tf.features.rattle import to_log, to_sone
 
-_LEAST_KEPT = 0.1
+_LEAST_KEPT = 0.3  # Of noise alone, subtraction leaves a sixth to a third of the loudness.
+_CEILING = 1.02  # Noise adds loudness, but for chance.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,6 @@ def intervals(n10_sone: np.ndarray, reach: np.ndarray, described: np.ndarray | N
     low, high = to_sone(to_log(n10_sone) - reach), to_sone(to_log(n10_sone) + reach)
     if described is not None:
         steady = nothing_stands_out(described)
-        low[steady] = 0
-        high[steady] = np.maximum(n10_sone, described[:, features.MEASURED_SONE])[steady]
+        ceiling = np.maximum(n10_sone, _CEILING * described[:, features.MEASURED_SONE])
+        low, high = np.where(steady, 0, low), np.where(steady, ceiling, np.minimum(high, ceiling))
     return Intervals(low, high)

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,13 +27,13 @@ STEADY_SHARE = 0.6
 
 _MOST_COPIES, _MOST_PRACTICE = 20, 200
 _EXAMPLE_S = 10
-_SCORED = np.dtype(
+_Maker = Callable[[np.random.Generator, np.ndarray], object]
+_CLEAN = np.dtype([("quantities", "f8", len(TEN_QUANTITIES)), ("n90_sone", "f8")])
+_NOISY = np.dtype(
     [
-        ("clean", "f8", len(TEN_QUANTITIES)),
-        ("clean_n90_sone", "f8"),
         ("snr_db", "f8"),
         ("noise", "i4"),
-        ("noisy", "f8", len(TEN_QUANTITIES)),
+        ("quantities", "f8", len(TEN_QUANTITIES)),
         ("features", "f4", FEATURES),
         ("band_powers", "f8", band_powers(np.zeros((1, SAMPLE_RATE_HZ)), SAMPLE_RATE_HZ).shape[1]),
     ]
@@ -71,15 +71,16 @@ def measure_takes(
     ]
     measured = list(tracked("mixing and measuring", workers.measure(_Job.measure, jobs), len(jobs)))
 
-    rows, extra = (np.concatenate(parts) for parts in zip(*measured, strict=True))
+    clean, rows, extra = (np.concatenate(parts) for parts in zip(*measured, strict=True))
     channel = np.repeat(np.arange(len(seats)), copies)
-    truth_sone = rows["clean"][:, 0]
+    clean = clean[channel]
+    truth_sone = clean["quantities"][:, 0]
     mixes = Mixes(
         copy=np.tile(np.arange(copies), len(seats)),
         snr_db=rows["snr_db"],
         noise=np.array([mixer_of[c].noise_names[n] for c, n in zip(channel, rows["noise"], strict=True)]),
-        steady=rows["clean_n90_sone"] > STEADY_SHARE * truth_sone,
-        clean_quantities=dict(zip(TEN_QUANTITIES, rows["clean"].T, strict=True)),
+        steady=clean["n90_sone"] > STEADY_SHARE * truth_sone,
+        clean_quantities=dict(zip(TEN_QUANTITIES, clean["quantities"].T, strict=True)),
         band_powers=rows["band_powers"],
         practice=extra,
         practice_groups=np.repeat(groups, practice),
@@ -91,7 +92,7 @@ def measure_takes(
         seats=seats[channel],
         groups=groups[channel],
         truth_sone=truth_sone,
-        quantities=dict(zip(TEN_QUANTITIES, rows["noisy"].T, strict=True)),
+        quantities=dict(zip(TEN_QUANTITIES, rows["quantities"].T, strict=True)),
         features=np.ascontiguousarray(rows["features"]),
         mixes=mixes,
     )
@@ -107,49 +108,47 @@ class _Job:
     practice: int
     cache: Cache
 
-    def measure(self) -> tuple[np.ndarray, np.ndarray]:
-        read = functools.cache(self.take.read)
+    def measure(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        channels = functools.cache(lambda: list(map(self.mixer.filtered, self.take.read())))
 
-        def channels() -> zip:
-            return zip(self.take.contents, map(self.mixer.filtered, read()), strict=True)
+        def cached(kind: np.dtype, count: int, make: _Maker, *key: object) -> np.ndarray:
+            def compute() -> np.ndarray:
+                rows = (
+                    make(_random(content, kind.names, number), clean_pa)
+                    for content, clean_pa in zip(self.take.contents, channels(), strict=True)
+                    for number in range(count)
+                )
+                return np.fromiter(rows, kind)
 
-        def scored() -> np.ndarray:
-            try:
-                return np.array([row for each in channels() for row in self._scored(*each)], _SCORED)
-            except InputError as error:
-                raise InputError(f"{self.take.name}: {error}") from None
+            return self.cache.array(("rattle", kind, self.take.contents, count, key), compute)
 
-        def practice() -> np.ndarray:
-            rows = (
-                self.mixer.practice(_random(content, "practice", number), clean_pa)
-                for content, clean_pa in channels()
-                for number in range(self.practice)
+        mixer = self.mixer
+        try:
+            return (
+                cached(_CLEAN, 1, self._clean, mixer.high_pass_hz, mixer.field),
+                cached(_NOISY, self.copies, self._noisy, mixer),
+                cached(PRACTICE, self.practice, mixer.practice, mixer),
             )
-            return np.fromiter(rows, PRACTICE)
-
-        key = (self.take.contents, self.mixer)
-        return (
-            self.cache.array(("rattle copies", key, self.copies, _SCORED), scored),
-            self.cache.array(("rattle practice", key, self.practice), practice),
-        )
+        except InputError as error:
+            raise InputError(f"{self.take.name}: {error}") from None
 
     def example(self) -> Example:
         clean_pa = self.mixer.filtered(self.take.read()[0])
-        noisy_pa = self.mixer.copy(_random(self.take.contents[0], "scored", 0), clean_pa).pressure_pa
+        noisy_pa = self.mixer.copy(_random(self.take.contents[0], _NOISY.names, 0), clean_pa).pressure_pa
         shown = slice(_EXAMPLE_S * SAMPLE_RATE_HZ)
         return Example(
             self.take.name, self.take.channels[0], SAMPLE_RATE_HZ, clean_pa[shown], noisy_pa[shown]
         )
 
-    def _scored(self, content: str, clean_pa: np.ndarray) -> list[tuple[object, ...]]:
-        clean, rows = self.mixer.quantities(clean_pa), list[tuple[object, ...]]()
-        for number in range(self.copies):
-            copy = self.mixer.copy(_random(content, "scored", number), clean_pa)
-            noisy, _ = self.mixer.quantities(copy.pressure_pa)
-            features = describe(copy.pressure_pa, SAMPLE_RATE_HZ, self.mixer.field)
-            powers = band_powers(copy.pressure_pa[None], SAMPLE_RATE_HZ)[0]
-            rows.append((*clean, copy.snr_db, copy.noise, noisy, features, powers))
-        return rows
+    def _clean(self, _: np.random.Generator, clean_pa: np.ndarray) -> tuple[object, ...]:
+        return self.mixer.quantities(clean_pa)
+
+    def _noisy(self, random: np.random.Generator, clean_pa: np.ndarray) -> tuple[object, ...]:
+        copy = self.mixer.copy(random, clean_pa)
+        quantities, _ = self.mixer.quantities(copy.pressure_pa)
+        features = describe(copy.pressure_pa, SAMPLE_RATE_HZ, self.mixer.field)
+        powers = band_powers(copy.pressure_pa[None], SAMPLE_RATE_HZ)[0]
+        return copy.snr_db, copy.noise, quantities, features, powers
 
 
 def _random(*key: object) -> np.random.Generator:

@@ -34,7 +34,7 @@ class SeatVerdict:
 
 @dataclass(frozen=True)
 class Trust:
-    """Out-of-fold intervals and verdicts by row, and by seat. ``margin`` times a spread gives a new interval."""
+    """Out-of-fold intervals and verdicts. ``margin`` times a new row's spread is its interval's reach."""
 
     margin: float
     intervals: Intervals
@@ -46,7 +46,12 @@ class Trust:
 def assess(data: SeatSet, result: OutOfFold, spread: np.ndarray, limit_sone: float | None) -> Trust:
     """Give each row the interval that the other folds' errors set, so that its coverage is a fair test."""
     errors = np.abs(to_log(data.truth_sone) - to_log(result.predicted)) / spread
-    reach = scoring.margins_from_other_folds(errors, result.fold) * spread
+    # Rows in which nothing stands out get their interval by rule, so the others alone set the margin.
+    clear = np.full(len(errors), True) if data.described is None else ~nothing_stands_out(data.described)
+    if len(set(result.fold[clear])) < 2:
+        clear[:] = True
+    reach = np.zeros(len(errors))
+    reach[clear] = scoring.margins_from_other_folds(errors[clear], result.fold[clear]) * spread[clear]
     bounds = intervals(result.predicted, reach, data.described)
     covered = (bounds.low <= data.truth_sone) & (data.truth_sone <= bounds.high)
     verdicts = bounds.verdicts(limit_sone)
@@ -64,7 +69,7 @@ def assess(data: SeatSet, result: OutOfFold, spread: np.ndarray, limit_sone: flo
         seats.append(
             SeatVerdict(seat, data.names[worst], data.channels[worst], n10_sone, low, high, verdict, truth)
         )
-    return Trust(scoring.margin(errors), bounds, covered, verdicts, seats)
+    return Trust(scoring.margin(errors[clear]), bounds, covered, verdicts, seats)
 
 
 def trust_metrics(
