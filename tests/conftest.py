@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -46,3 +47,27 @@ def python():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def interior_files(tmp_path_factory, own_cache):
+    """Three simulated vehicles as a lab's files, and the recipe's options for them."""
+    from soundq_tf.io.cache import open_cache
+    from soundq_tf.training.interior.example import write_example
+    from soundq_tf.training.workers import Workers
+
+    folder = tmp_path_factory.mktemp("fleet")
+    files = write_example(folder, open_cache(), Workers(), vehicles=3, seed=5)
+    config = folder / "tiny.yaml"
+    config.write_text("seeds: 2\nnetwork: {filters: [4, 4, 4], lstm_units: 4, min_steps: 10, epochs: 1}\n")
+    options = ["--audio", files.audio, "--ratings", files.ratings, "--groups", files.groups]
+    options += ["--calibrator", files.calibrator, "--scale", 1, 10, "--config", config]
+    return SimpleNamespace(**vars(files), config=config, options=list(map(str, options)))
+
+
+@pytest.fixture(scope="session")
+def interior_run(interior_files, python, tmp_path_factory):
+    """A finished run with a compact model, and a tiny CNN-BiLSTM beside the default. Do not change it."""
+    folder = tmp_path_factory.mktemp("interior") / "run"
+    python("-m", "soundq_tf.recipes.interior", *interior_files.options, "--compact", "--out", folder)
+    return folder
