@@ -56,10 +56,11 @@ def run(arguments: Namespace) -> int:
     rows = [
         {"file": name} | asdict(rating) for table in tables for name, rating in predictor.rate_table(table)
     ]
-    messages, status = [], SUCCESS
+    messages, status = list[str](), SUCCESS
     for outcome in tracked("Rating", ordered_map(rate, sources), len(sources)):
         if isinstance(outcome, InputError):
-            messages, status = [*messages, f"error: {outcome}"], BAD_INPUT
+            messages.append(f"error: {outcome}")
+            status = BAD_INPUT
         else:
             rows += outcome[0]
             messages += outcome[1]

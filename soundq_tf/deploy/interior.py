@@ -17,7 +17,7 @@ from soundq_tf.models.familiarity import Familiarity, band_powers
 
 @dataclass(frozen=True)
 class Rating:
-    """A score on the jury's scale with its 90 % interval. If the sound is not ``familiar``, ``why`` says so."""
+    """A score on the jury's scale with a 90 % interval. ``why`` explains a sound not ``familiar``."""
 
     score: float
     low: float
@@ -28,7 +28,7 @@ class Rating:
 
 
 class InteriorPredictor:
-    """An exported model with what its run found out: ``card`` holds the scale, the margin and the familiar."""
+    """An exported model with the ``card`` of its run: the scale, the margin and what is familiar."""
 
     def __init__(self, model: OnnxModel, card: Mapping[str, Any]) -> None:
         self.scale = Scale(**card["scale"])

@@ -40,7 +40,7 @@ def export_rater(
 ) -> Exported:
     """Export, then compare on recordings and silence, at two batch sizes and two lengths."""
     scale = data.verdict.scale
-    clips = [_first_piece(data.sounds[row])[0] for row in (data.scores.argmin(), data.scores.argmax())]
+    clips = [_first_piece(data.sounds[row])[0] for row in np.argsort(data.scores)[[0, -1]]]
     clips.append(np.zeros_like(clips[0]))
     checks = [
         {"pressure_pa": np.stack([np.resize(clip, round(seconds * SAMPLE_RATE_HZ)) for clip in batch])}
@@ -59,12 +59,11 @@ def export_rater(
     card = _card(data, margin)
     predictor = InteriorPredictor(OnnxModel(folder / "model.onnx"), card)
     clip = np.resize(clips[0], (1, _TIMED_S * SAMPLE_RATE_HZ))
+    fastest_s = min(timeit.repeat(lambda: predictor.score(clip), number=1, repeat=20))
     figures = {
         "export_departures": departures,
         "bytes": (folder / "model.onnx").stat().st_size,
-        "latency_ms": 1000
-        / _TIMED_S
-        * min(timeit.repeat(lambda: predictor.score(clip), number=1, repeat=20)),
+        "latency_ms": 1000 * fastest_s / _TIMED_S,
         "level_check": _level_check(predictor, data),
     }
     return Exported(predictor, card, figures)

@@ -89,7 +89,7 @@ def _often_reached(values: Tensor) -> Tensor:
 
 
 def _tonality(power: Tensor, excitation: Tensor, loudness: Tensor, frequency_hz: np.ndarray) -> Tensor:
-    """Split lines into tone and noise, then weigh the tones' audibility and share of loudness as Aures does."""
+    """Split lines into tone and noise. Weigh the tones' audibility and share of loudness as Aures does."""
     frequency_hz = frequency_hz[frequency_hz <= 10_000]
     power = power[:, :, : len(frequency_hz)]
     floor = ops.exp(_moving_mean(ops.log(power + _TINY), 21, axis=2))

@@ -26,7 +26,7 @@ def start_tensorflow() -> None:
     # TensorFloat-32 keeps three digits, too few for a spectrum that spans 100 dB.
     tf.config.experimental.enable_tensor_float_32_execution(False)
     if configurable:
-        # These operations are too small to gain from being split. Whole ones, and whole folds, run side by side.
+        # The operations are too small to gain from being split, so whole ones run side by side.
         tf.config.threading.set_intra_op_parallelism_threads(1)
 
 

@@ -12,7 +12,7 @@ _LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 
 
 def perceptual_rater(preference: Preference, scale: Scale, descriptors: Descriptors) -> keras.Model:
-    """Build the model. Grades are ordered: each has the chance that the jury's score falls between its edges."""
+    """Build the model. A grade's probability is the chance that the jury's score falls between its edges."""
     pressure_pa = keras.Input((None,), name="pressure_pa")
     sums = _linear(
         descriptors(pressure_pa), preference.weights.T / LIMITS, preference.offsets / LIMITS, "equations"

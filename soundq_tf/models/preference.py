@@ -1,8 +1,8 @@
 """What a jury dislikes: a Bayesian regression of its scores on the descriptors.
 
 A few dozen scores cannot single out one equation, so every subset of the descriptors is fitted, with each of
-three degrees of crowding at the ends of the scale, and the equations are averaged by their evidence. The prior
-says what psychoacoustics does: more of any descriptor is usually worse, and loudness matters most.
+three degrees of crowding at the ends of the scale, and the equations are averaged by their evidence. The
+prior says what psychoacoustics does: more of any descriptor is usually worse, and loudness matters most.
 
 Everything here is in *annoyance*, which runs from -1 at the best end of the scale to 1 at the worst.
 """
@@ -42,9 +42,8 @@ class Preference:
 
     def annoyance(self, descriptors: np.ndarray) -> np.ndarray:
         """Rate (sounds, descriptors)."""
-        return (LIMITS * np.tanh((descriptors @ self.weights.T + self.offsets) / LIMITS) @ self.shares).clip(
-            -1, 1
-        )
+        sums = descriptors @ self.weights.T + self.offsets
+        return np.clip(LIMITS * np.tanh(sums / LIMITS) @ self.shares, -1, 1)
 
 
 def to_annoyance(scores: np.ndarray, scale: Scale) -> np.ndarray:
@@ -77,10 +76,7 @@ def fit_preference(
 
     typical = size * settings.prior_weight * np.where(_LEADING, 2, 1)
     variances = np.column_stack([_SUBSETS * typical**2 + 1e-10, np.ones(len(_SUBSETS))])
-    included = _SUBSETS.sum(axis=1)
-    log_prior = included * np.log(settings.inclusion) + (len(DESCRIPTORS) - included) * np.log1p(
-        -settings.inclusion
-    )
+    log_prior = np.log(np.where(_SUBSETS, settings.inclusion, 1 - settings.inclusion)).sum(axis=1)
     fits = []
     for index, limit in enumerate(LIMITS):
         means = np.zeros_like(variances)

@@ -50,8 +50,8 @@ def findings(metrics: Metrics) -> list[str]:
     if default["r2"] <= 0:
         sentences.append("The model is no better than giving every sound the mean score. Do not rely on it.")
     sentences.append(
-        f"A prediction comes with ±{default['margin']:.2f} as its 90 % interval. Set from the other folds, such "
-        f"intervals held {_percent(default['coverage'])} of the jury's scores."
+        f"A prediction comes with ±{default['margin']:.2f} as its 90 % interval. Set from the other folds, "
+        f"such intervals held {_percent(default['coverage'])} of the jury's scores."
     )
     sentences.append(_level_finding(default["level_check"]))
     if compact := models.get("compact"):
@@ -68,8 +68,9 @@ def show_results(metrics: Metrics) -> None:
     scale, kind = metrics["scale"], "SIMULATED data: " if metrics["simulated"] else ""
     say()
     say(
-        f"{kind}{metrics['recordings']} recordings in {metrics['groups']} groups, rated from {scale['worst']:g} "
-        f"(worst) to {scale['best']:g} (best). Each group was scored unseen, in {metrics['folds']} folds."
+        f"{kind}{metrics['recordings']} recordings in {metrics['groups']} groups, "
+        f"rated from {scale['worst']:g} (worst) to {scale['best']:g} (best). "
+        f"Each group was scored unseen, in {metrics['folds']} folds."
     )
     say()
     show_table(*results_table(metrics))

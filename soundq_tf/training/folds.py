@@ -74,7 +74,7 @@ def whole_set(size: int, seed: int) -> Fold:
 def cross_validate(
     name: str, job: Job, rounds: Sequence[Sequence[Fold]], run: RunFolder, mapper: Mapper = map
 ) -> list[OutOfFold]:
-    """Run ``job`` on each fold that the run has not finished yet. Each round, a set of folds, gives a result."""
+    """Run ``job`` on each fold that the run has not finished. Each round of folds gives one result."""
     waiting = [fold for folds in rounds for fold in folds if run.recall(f"{name}-{fold.name}") is None]
     for outcome, fold in zip(tracked(name, mapper(job, waiting), len(waiting)), waiting, strict=True):
         run.remember(f"{name}-{fold.name}", asdict(outcome))

@@ -1,7 +1,7 @@
 """Errors, grade statistics and intervals, all from out-of-fold predictions."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -66,11 +66,11 @@ def margins_from_other_folds(errors: np.ndarray, fold: np.ndarray) -> np.ndarray
 
 def write_predictions(
     path: Path,
-    files: Sequence[str],
-    groups: Sequence[str],
+    files: Iterable[str],
+    groups: Iterable[str],
     truth: np.ndarray,
     results: Mapping[str, OutOfFold],
-    more: Mapping[str, Sequence[object]] | None = None,
+    more: Mapping[str, Iterable[object]] | None = None,
 ) -> None:
     """Write ``predictions.csv``. ``more`` holds further columns that describe the rows."""
     more = more or {}

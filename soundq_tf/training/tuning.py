@@ -21,8 +21,10 @@ INNER_FOLDS = 3
 class Tunable(Protocol):
     """A dataclass that is a job for the fold loop. ``CHOICES`` lists values to try in its ``settings``."""
 
-    CHOICES: ClassVar[Mapping[str, Sequence[Any]]]
     __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def CHOICES(self) -> Mapping[str, Sequence[Any]]: ...
 
     @property
     def settings(self) -> Any: ...
@@ -61,7 +63,7 @@ class Search:
         def changed(values: dict[str, Any]) -> Learner:
             return replace(learner, settings=replace(learner.settings, **values))
 
-        def error(name: str, values: dict[str, Any]) -> float:
+        def inner_error(name: str, values: dict[str, Any]) -> float:
             mae = mean_absolute_error(self.truth, collect(inner, map(changed(values), inner)))
             writer = tf.summary.create_file_writer(str(self.run.tensorboard / "tuning" / fold.name / name))
             with writer.as_default():
@@ -76,7 +78,9 @@ class Search:
             space.Choice(name, sorted({given, *values}), default=given)
         objective = keras_tuner.Objective("mae", "min")
         oracle = _DefaultsFirst(objective, self.trials, seed=fold.seed + 1, hyperparameters=space)
-        tuner = _Tuner(error, oracle=oracle, directory=self.run.scratch / "tuning", project_name=fold.name)
+        tuner = _Tuner(
+            inner_error, oracle=oracle, directory=self.run.scratch / "tuning", project_name=fold.name
+        )
         try:
             tuner.search(verbose=0)
         except FatalError as error:
@@ -99,7 +103,6 @@ class _Tuner(keras_tuner.Tuner):
     def run_trial(self, trial: Any, **_: object) -> dict[str, float]:
         try:
             return {"mae": self._error(f"trial{trial.trial_id}", trial.hyperparameters.values)}
-        except (
-            Exception
-        ) as error:  # keras-tuner would skip the trial, and a full disk would change the result
+        except Exception as error:
+            # keras-tuner would skip the trial, and so a full disk would change the result.
             raise FatalError from error

@@ -24,7 +24,7 @@ class Workers:
 
 @contextmanager
 def open_workers(scheduler: str | None) -> Iterator[Workers]:
-    """Give the local cores, or the cluster at ``scheduler``, which must see the same files as this machine."""
+    """Give the local cores, or the cluster at ``scheduler``, whose workers must see the same files."""
     if scheduler is None:
         yield Workers()
         return

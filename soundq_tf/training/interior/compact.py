@@ -29,7 +29,7 @@ _LEAST_EFFECT = 0.02  # of the deviation of the scores; a descriptor that moves 
 
 @dataclass(frozen=True)
 class Student:
-    """The full and the compact descriptors, by variant and then by sound. Variant 0 is the recording itself."""
+    """The full and the compact descriptors, by variant and by sound. Variant 0 is the recording itself."""
 
     full: Sequence[Sequence[np.ndarray]]
     compact: Sequence[Sequence[np.ndarray]]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,9 +34,8 @@ def load_earlier(path: Path | None, data: RatedSet, settings: InteriorSettings) 
             f"--init {path}: both runs must be interior runs whose default model is 'perceptual'."
         )
     try:
-        preference = Preference(
-            **{name: np.array(value, dtype=float) for name, value in record["preference"].items()}
-        )
+        numbers: dict[str, Any] = {name: np.array(n, dtype=float) for name, n in record["preference"].items()}
+        preference = Preference(**numbers)
         preference.annoyance(np.zeros((1, len(DESCRIPTORS))))
         seen = {*record["inputs"]["recordings"].values(), *record["inputs"]["init"]}
     except (AttributeError, KeyError, TypeError, ValueError):

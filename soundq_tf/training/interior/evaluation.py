@@ -92,7 +92,7 @@ def evaluate(
         if trials:
             section = "perceptual" if settings.default_model == "perceptual" else "network"
             save_settings(replace(settings, **{section: default.settings}), run.path / "best_settings.yaml")
-        finals = {settings.default_model: default.final(everything)}
+        finals: dict[str, Final] = {settings.default_model: default.final(everything)}
         if student:
             finals["compact"] = student.final(default, everything)
     return Evaluation(results, models, finals)

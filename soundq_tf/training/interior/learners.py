@@ -25,7 +25,7 @@ _SOUNDS_PER_TERM, _MOST_TERMS = 5, 4
 
 @dataclass(frozen=True)
 class Final:
-    """A model fitted to all the data. The perceptual one also tells what drives its score, and its numbers."""
+    """A model fitted to all the data. The perceptual one also gives what drives it, and its numbers."""
 
     model: keras.Model
     drivers: dict[str, dict[str, float]] | None = None
@@ -53,7 +53,7 @@ class RegressionLearner:
 
 @dataclass(frozen=True)
 class PerceptualLearner:
-    """The perceptual model. A recording's score is the mean over its pieces and channels, as in prediction."""
+    """The perceptual model. A recording's score is the mean over pieces and channels, as in prediction."""
 
     CHOICES: ClassVar = {"inclusion": (0.15, 0.3, 0.5, 0.7, 0.9), "prior_weight": (0.1, 0.2, 0.3, 0.5, 0.8)}
 

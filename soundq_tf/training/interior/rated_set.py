@@ -115,12 +115,12 @@ def measure_sounds(
     sources: Sequence[Source], options: AudioOptions, cache: Cache, workers: Workers, title: str = "measuring"
 ) -> list[Sound]:
     """Check every header, and then read and measure every recording."""
-    durations_s = [open_recording(source.path, options).duration_s for source in sources]
-    if max(durations_s) > MAX_DURATION_S:
-        raise InputError(
-            f"{sources[np.argmax(durations_s)].path}: is over the limit of {MAX_DURATION_S // 3600} hours for "
-            "one rated recording. Cut it down to what the jury heard."
-        )
+    for source in sources:
+        if open_recording(source.path, options).duration_s > MAX_DURATION_S:
+            raise InputError(
+                f"{source.path}: is over the limit of {MAX_DURATION_S // 3600} hours for one rated "
+                "recording. Cut it down to what the jury heard."
+            )
     measured = workers.measure(
         partial(_measure, options, cache), [(s.name, s.path.resolve()) for s in sources]
     )
@@ -144,13 +144,11 @@ def _measure(options: AudioOptions, cache: Cache, source: tuple[str, Path]) -> S
             for analyser, channel in zip(analysers, block, strict=True):
                 analyser.feed(channel)
         columns = [analyser.finish().columns() for analyser in analysers]
-        return np.array([[values[metric] for metric in METRICS] for values in columns], dtype=float).mean(
-            axis=0
-        )
+        by_channel = [[values[metric] for metric in METRICS] for values in columns]
+        return np.array(by_channel, dtype=float).mean(axis=0)
 
-    content = checksum(path)
-    key = (content, options.channels, options.full_scale_pa, options.calibrator_db)
-    key += (options.calibrator and checksum(options.calibrator),)
+    content, calibrator = checksum(path), options.calibrator and checksum(options.calibrator)
+    key = (content, options.channels, options.full_scale_pa, options.calibrator_db, calibrator)
     return Sound(
         name, path, options, content, key, recording.notes, powers, cache.array((METRICS, key), metrics)
     )
