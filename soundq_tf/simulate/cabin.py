@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -53,13 +54,18 @@ class _Vehicle:
 
 
 def simulate_fleet(vehicles: int = 8, seed: int = 0) -> Iterator[Cabin]:
-    """Yield nine recordings of each vehicle: engine orders, road and wind noise, boom, whine and rattles."""
+    """Yield nine recordings of each vehicle, one in each condition."""
     for number in range(1, vehicles + 1):
-        random = np.random.default_rng([seed, number])
-        vehicle = _draw_vehicle(random)
-        for condition, rpm, kmh in CONDITIONS:
-            pressure_pa = _record(random, vehicle, rpm * random.uniform(0.97, 1.03), kmh)
-            yield Cabin(f"vehicle{number}_{condition}", f"vehicle{number}", pressure_pa)
+        yield from islice(simulate_vehicle(number, seed), len(CONDITIONS))
+
+
+def simulate_vehicle(number: int, seed: int = 0) -> Iterator[Cabin]:
+    """Go round the conditions without end: engine orders, road and wind noise, boom, whine and rattles."""
+    random = np.random.default_rng([seed, number])
+    vehicle = _draw_vehicle(random)
+    for condition, rpm, kmh in cycle(CONDITIONS):
+        pressure_pa = _record(random, vehicle, rpm * random.uniform(0.97, 1.03), kmh)
+        yield Cabin(f"vehicle{number}_{condition}", f"vehicle{number}", pressure_pa)
 
 
 def _draw_vehicle(random: np.random.Generator) -> _Vehicle:
@@ -104,8 +110,8 @@ def _engine(random: np.random.Generator, vehicle: _Vehicle, rpm: float, turns: n
     gain = np.where(orders % (vehicle.cylinders / 2) == 0, 1, vehicle.uneven_firing)
     gain *= high_pass(frequency_hz, 30, 2) * low_pass(frequency_hz, vehicle.engine_corner_hz, 2)
     gain *= (1 + 5 * resonance(frequency_hz, vehicle.boom_hz, 6)) * random.lognormal(0, 0.5, len(orders))
-    cycle = np.fft.irfft(np.r_[0, gain * np.exp(2j * np.pi * random.random(len(orders)))], 8192)
-    tones = np.interp(turns / 2 % 1 * 8192, np.arange(8193), np.r_[cycle, cycle[0]])
+    period = np.fft.irfft(np.r_[0, gain * np.exp(2j * np.pi * random.random(len(orders)))], 8192)
+    tones = np.interp(turns / 2 % 1 * 8192, np.arange(8193), np.r_[period, period[0]])
 
     knock = shaped_noise(random, _SAMPLES, lambda hz: resonance(hz, 1200, 0.6) * low_pass(hz, 3000, 1))
     knock *= 1 + random.uniform(0.2, 1) * np.cos(np.pi * vehicle.cylinders * turns)
