@@ -9,30 +9,19 @@ from soundq_tf.jury.verdict import Verdict
 
 FILES = ("scores.csv", "raters.csv")
 
+Table = tuple[list[str], list[list[str]]]
+
 
 def show_verdict(verdict: Verdict) -> None:
     """Print the scores, the raters and the agreement."""
-    scale, raters = verdict.scale, verdict.raters
-    decimals = max(0, 3 - math.ceil(math.log10(scale.span)))
-    by = f" by {len(raters)} rater{'s' * (len(raters) > 1)}" if len(raters) else ""
-    say(f"{len(verdict.scores)} sounds{by}, from {scale.worst:g} (worst) to {scale.best:g} (best).")
-    say(f"Read as {verdict.layout}.\n")
-    _show_scores(verdict, decimals)
-    if len(raters) > 1:
-        _show_raters(verdict)
-    agreement = verdict.agreement
-    figures = [
-        ("ICC(2,1)", agreement.icc_single, 3, "reliability of one rater"),
-        ("ICC(2,k)", agreement.icc_mean, 3, "reliability of the panel's mean"),
-        ("Kendall's W", agreement.kendall_w, 3, "agreement on the order of the sounds"),
-        ("Repeat difference", agreement.repeat_difference, decimals, "mean change on hearing a sound again"),
-        ("Repeat correlation", agreement.repeat_correlation, 3, "of a rater's score with their earlier one"),
-        ("Noise ceiling", verdict.noise_ceiling, decimals, "mean absolute error of a perfect model"),
-    ]
-    lines = [
-        f"{name:<19}{x:>7.{digits}f}  {meaning}" for name, x, digits, meaning in figures if x is not None
-    ]
-    if lines:
+    say(f"{overview(verdict)}\nRead as {verdict.layout}.\n")
+    show_table(*scores_table(verdict), text_columns=2)
+    if len(verdict.raters) > 1:
+        say(f"\nKept {verdict.raters['kept'].sum()} of {len(verdict.raters)} raters.")
+        header, rows = raters_table(verdict)
+        if rows:
+            show_table(header, rows, text_columns=2)
+    if lines := [f"{name:<19}{value:>7}  {meaning}" for name, value, meaning in agreement_rows(verdict)]:
         say("\n" + "\n".join(lines))
     for note in verdict.notes:
         warn(f"note: {note}")
@@ -53,8 +42,20 @@ def _fixed(value: float, decimals: int) -> str:
     return "" if math.isnan(value) else f"{value:z.{decimals}f}"
 
 
-def _show_scores(verdict: Verdict, decimals: int) -> None:
-    scores = verdict.scores
+def _decimals(verdict: Verdict) -> int:
+    return max(0, 3 - math.ceil(math.log10(verdict.scale.span)))
+
+
+def overview(verdict: Verdict) -> str:
+    """Say in one sentence what was rated, by how many and on which scale."""
+    scale, count = verdict.scale, len(verdict.raters)
+    by = f" by {count} rater{'s' * (count > 1)}" if count else ""
+    return f"{len(verdict.scores)} sounds{by}, from {scale.worst:g} (worst) to {scale.best:g} (best)."
+
+
+def scores_table(verdict: Verdict) -> Table:
+    """Give a header and a row per sound."""
+    scores, decimals = verdict.scores, _decimals(verdict)
     numbers = {"score": "score"}
     if scores["low"].notna().any():
         numbers |= {"95 % low": "low", "high": "high"}
@@ -62,20 +63,32 @@ def _show_scores(verdict: Verdict, decimals: int) -> None:
         numbers["before screening"] = "score_before_screening"
     columns = [[_fixed(value, decimals) for value in scores[column]] for column in numbers.values()]
     rows = zip(scores["sound"], scores["grade_name"], *columns, strict=True)
-    show_table(["sound", "grade", *numbers], rows, text_columns=2)
+    return ["sound", "grade", *numbers], list(map(list, rows))
 
 
-def _show_raters(verdict: Verdict) -> None:
+def raters_table(verdict: Verdict) -> Table:
     """List who was dropped; for paired comparisons, list everybody with their circular triads."""
     raters = verdict.raters
-    say(f"\nKept {raters['kept'].sum()} of {len(raters)} raters.")
     triads = "circular_triads" in raters
-    shown = raters if triads else raters[~raters["kept"]].sort_values("correlation")
+    shown = raters if triads else raters[~raters["kept"].astype(bool)].sort_values("correlation")
     header = ["rater", "dropped because", "r with those kept"] + ["circular triads", "consistence"] * triads
     rows = [
         [row.rater, "" if row.kept else row.reason, _fixed(row.correlation, 2)]
-        + ([row.circular_triads, _fixed(row.consistence, 2)] if triads else [])
+        + ([str(row.circular_triads), _fixed(row.consistence, 2)] if triads else [])
         for row in shown.itertuples()
     ]
-    if rows:
-        show_table(header, rows, text_columns=2)
+    return header, rows
+
+
+def agreement_rows(verdict: Verdict) -> list[list[str]]:
+    """Give the name, value and meaning of each figure of agreement that the sheet can tell."""
+    agreement, decimals = verdict.agreement, _decimals(verdict)
+    figures = [
+        ("ICC(2,1)", agreement.icc_single, 3, "reliability of one rater"),
+        ("ICC(2,k)", agreement.icc_mean, 3, "reliability of the panel's mean"),
+        ("Kendall's W", agreement.kendall_w, 3, "agreement on the order of the sounds"),
+        ("Repeat difference", agreement.repeat_difference, decimals, "mean change on hearing a sound again"),
+        ("Repeat correlation", agreement.repeat_correlation, 3, "of a rater's score with their earlier one"),
+        ("Noise ceiling", verdict.noise_ceiling, decimals, "mean absolute error of a perfect model"),
+    ]
+    return [[name, f"{x:.{digits}f}", meaning] for name, x, digits, meaning in figures if x is not None]
