@@ -39,7 +39,7 @@ class Descriptors(keras.layers.Layer):
 
     def __init__(
         self,
-        long_window: tuple[int, int] = (4000, 2000),
+        long_window: tuple[int, int] = (3840, 1280),
         short_window: tuple[int, int] = (240, 80),
         kept: Sequence[str] = tuple(DESCRIPTORS),
         **kwargs: Any,
@@ -68,7 +68,9 @@ class Descriptors(keras.layers.Layer):
 
 def _spectral(pressure_pa: Tensor, size: int, hop: int) -> dict[str, Tensor]:
     frequency_hz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE_HZ)
-    power = power_spectrum(pressure_pa, size, hop)
+    # With a hop of a third of the window, and the ends mirrored, an impact counts the same whenever it falls.
+    edge = max(size - hop, 0) // 2
+    power = power_spectrum(ops.pad(pressure_pa, ((0, 0), (edge, edge * 3 // 2)), "reflect"), size, hop)
     excitation = weighted_sums(power, _excitation_weights(frequency_hz))
     specific = _specific_loudness(excitation)
     loudness = ops.sum(specific, axis=-1) + 0.01

@@ -31,6 +31,12 @@ def test_level_is_a_weighted_and_ten_decibels_about_double_loudness():
     )
 
 
+@pytest.mark.parametrize("start", [0, 300, 5000, 5640, 50_000])
+def test_a_knock_has_its_level_whenever_it_falls(start):
+    knock = np.roll(tone(1000) * np.pad(np.hanning(320), (0, len(TIME_S) - 320)), start)
+    assert describe(knock)["level"] == pytest.approx(20 * np.log10(knock.std() / 20e-6), abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("name", "strong", "weak"),
     [

@@ -1,14 +1,16 @@
 """Distilling and pruning the perceptual model into one for real-time use.
 
-Nearly all of the full model's time goes into its two spectra. The student takes a fifth as many of them. It
+Nearly all of the full model's time goes into its two spectra. The student takes fewer and shorter ones. It
 learns the teacher's scores, not the jury's, so it can also learn from variants that no jury has heard.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
+from soundq_tf.console.output import tracked
 from soundq_tf.features.descriptors import Descriptors
 from soundq_tf.features.shapes import DESCRIPTORS
 from soundq_tf.io.cache import Cache
@@ -21,7 +23,7 @@ from soundq_tf.training.interior.learners import Final, PerceptualLearner
 from soundq_tf.training.interior.rated_set import Sound
 from soundq_tf.training.workers import Workers
 
-WINDOWS = {"long_window": (4000, 10_000), "short_window": (120, 200)}
+WINDOWS = {"long_window": (3840, 8960), "short_window": (120, 200)}
 
 _GAINS_DB = (0, 3, -3)
 _LEAST_EFFECT = 0.02  # of the deviation of the scores; a descriptor that moves them less is pruned
@@ -37,10 +39,11 @@ class Student:
     @classmethod
     def of(cls, sounds: Sequence[Sound], cache: Cache, workers: Workers) -> "Student":
         """Describe each sound and its variants both ways."""
-        return cls(
-            [describe(sounds, cache, workers, gain_db) for gain_db in _GAINS_DB],
-            [describe(sounds, cache, workers, gain_db, **WINDOWS) for gain_db in _GAINS_DB],
-        )
+        variants = [
+            [list(describe(sounds, cache, workers, gain_db, **windows)) for windows in ({}, WINDOWS)]
+            for gain_db in tracked("descriptors of variants", _GAINS_DB, len(_GAINS_DB))
+        ]
+        return cls(*zip(*variants, strict=True))
 
     def score(self, teacher_for: Callable[[Fold], PerceptualLearner], fold: Fold) -> Outcome:
         """Be a job for the fold loop: teacher and student both see the training side only."""
@@ -69,6 +72,4 @@ class Student:
         kept = np.abs(whole.shares @ whole.weights) * compact.std(axis=0) >= _LEAST_EFFECT * lesson.std()
         pruned = fit(kept)
         spread = float(np.hypot(pruned.spread, taught.spread))
-        return replace(pruned, spread=spread), [
-            name for name, keep in zip(DESCRIPTORS, kept, strict=True) if keep
-        ]
+        return replace(pruned, spread=spread), list(compress(DESCRIPTORS, kept))

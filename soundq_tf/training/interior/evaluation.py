@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from soundq_tf.console.output import progress_bar
+from soundq_tf.console.output import progress_bar, tracked
 from soundq_tf.io.cache import Cache
 from soundq_tf.training import scoring
 from soundq_tf.training.folds import OutOfFold, cross_validate, grouped_folds, whole_set
@@ -38,7 +38,7 @@ def build_learners(
 ) -> dict[str, Any]:
     """Compute the inputs of the run's models, and give a learner for each."""
     scale, metrics = data.verdict.scale, metric_columns(data.sounds)
-    descriptors = inputs.describe(data.sounds, cache, workers)
+    descriptors = list(tracked("descriptors", inputs.describe(data.sounds, cache, workers), len(data.sounds)))
     learners: dict[str, Any] = {
         "level_line": RegressionLearner({"laeq_db": metrics["laeq_db"]}, data.scores, scale),
         "metric_regression": RegressionLearner(metrics, data.scores, scale),

@@ -1,6 +1,6 @@
 """What the Keras models learn from, computed once per recording and kept in the cache."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,18 +33,12 @@ class NetworkInputs:
 
 def describe(
     sounds: Sequence[Sound], cache: Cache, workers: Workers, gain_db: float = 0, **windows: tuple[int, int]
-) -> list[np.ndarray]:
-    """Give each sound's descriptors, (pieces * channels, descriptors).
+) -> Iterator[np.ndarray]:
+    """Yield each sound's descriptors, (pieces * channels, descriptors).
 
     With ``gain_db``, they are those of a variant: that much louder, and begun a little later.
     """
-    return list(
-        tracked(
-            "descriptors",
-            workers.measure(partial(_descriptors, cache, gain_db, windows), sounds),
-            len(sounds),
-        )
-    )
+    return workers.measure(partial(_descriptors, cache, gain_db, windows), sounds)
 
 
 def network_inputs(sounds: Sequence[Sound], cache: Cache, workers: Workers, waveforms: bool) -> NetworkInputs:
