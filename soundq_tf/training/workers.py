@@ -16,10 +16,14 @@ Mapper = Callable[[Any, Iterable[Any]], Iterator[Any]]
 
 @dataclass(frozen=True)
 class Workers:
-    """``measure`` maps work that needs one core. ``train`` maps fits of a network, which keep two busy."""
+    """``measure`` maps work that needs one core. ``train`` maps fits of a network, which keep two busy.
+
+    ``host`` is the address at which a cluster's workers reach this process.
+    """
 
     measure: Mapper = ordered_map
     train: Mapper = partial(ordered_map, workers=max(core_count() // 2, 1))  # noqa: RUF009
+    host: str | None = None
 
 
 @contextmanager
@@ -44,4 +48,5 @@ def open_workers(scheduler: str | None) -> Iterator[Workers]:
     with client:
         client.register_plugin(StartTensorFlow(), name="soundq_tf")
         mapper = client.get_executor(pure=False).map
-        yield Workers(mapper, mapper)
+        here = distributed.comm.get_local_address_for(client.scheduler.address)
+        yield Workers(mapper, mapper, distributed.comm.parse_address(here)[1])

@@ -88,7 +88,7 @@ def evaluate(
         repeats = cross_validate("compact", job, rounds, run)
         results["compact"], models["compact"] = repeats[0], _summary(data, repeats)
     with progress_bar("final fit", 1):
-        default = search.best(default, everything)
+        default = search.best(default, everything, workers)
         if trials:
             section = "perceptual" if settings.default_model == "perceptual" else "network"
             save_settings(replace(settings, **{section: default.settings}), run.path / "best_settings.yaml")
