@@ -49,6 +49,7 @@ def log_mel_rates() -> dict[str, float]:
             n_fft=shapes.WINDOW_SAMPLES,
             hop_length=shapes.HOP_SAMPLES,
             n_mels=shapes.MELS,
+            fmax=shapes.HIGHEST_HZ,
             htk=True,
             norm=None,
         )

@@ -26,12 +26,13 @@ _SHARPNESS_WEIGHT = (
 )
 _FIRST_ENVELOPE = 3  # below this channel, a short window sees the waveform and not its envelope
 _SHORTEST_SAMPLES = SAMPLE_RATE_HZ // 4
+_HIGHEST_TONE_HZ = 14_000
 _TINY = 1e-6
 
 
 @keras.saving.register_keras_serializable("soundq_tf")
 class Descriptors(keras.layers.Layer):
-    """Describe each clip of pascals at 32 kHz, (batch, samples), by the ``DESCRIPTORS``, (batch, 8).
+    """Describe each clip of pascals at 48 kHz, (batch, samples), by the ``DESCRIPTORS``, (batch, 8).
 
     A long window resolves tones and a short one follows the envelope. Both are (size, hop) in samples.
     Descriptors that are not ``kept`` read 0, and an export does not compute them.
@@ -39,8 +40,8 @@ class Descriptors(keras.layers.Layer):
 
     def __init__(
         self,
-        long_window: tuple[int, int] = (3840, 1280),
-        short_window: tuple[int, int] = (240, 80),
+        long_window: tuple[int, int] = (5760, 1920),
+        short_window: tuple[int, int] = (360, 120),
         kept: Sequence[str] = tuple(DESCRIPTORS),
         **kwargs: Any,
     ) -> None:
@@ -92,7 +93,7 @@ def _often_reached(values: Tensor) -> Tensor:
 
 def _tonality(power: Tensor, excitation: Tensor, loudness: Tensor, frequency_hz: np.ndarray) -> Tensor:
     """Split lines into tone and noise. Weigh the tones' audibility and share of loudness as Aures does."""
-    frequency_hz = frequency_hz[frequency_hz <= 10_000]
+    frequency_hz = frequency_hz[frequency_hz <= _HIGHEST_TONE_HZ]
     power = power[:, :, : len(frequency_hz)]
     floor = ops.exp(_moving_mean(ops.log(power + _TINY), 21, axis=2))
     tones = ops.relu(power - 5 * floor)  # noise passes this in 6 % of its lines, by little

@@ -15,12 +15,12 @@ _SEGMENTS_AT_ONCE = 8  # their spectra stay in the processor's cache
 
 
 def segments_of(pressure_pa: np.ndarray) -> np.ndarray:
-    """Cut float32 (channels, samples) into (segments, 32000), exactly as the exported model does."""
+    """Cut float32 (channels, samples) into (segments, 48000), exactly as the exported model does."""
     return traced(Segments)(pressure_pa).numpy().reshape(-1, SEGMENT_SAMPLES)
 
 
 def log_mel(segments_pa: np.ndarray) -> np.ndarray:
-    """Turn (segments, 32000) into (segments, 100, 80), on the GPU if there is one. Threads may share this."""
+    """Turn (segments, 48000) into (segments, 100, 80), on the GPU if there is one. Threads may share this."""
     steps = range(0, len(segments_pa), _SEGMENTS_AT_ONCE)
     return np.concatenate(
         [traced(LogMel, SEGMENT_SAMPLES)(segments_pa[i : i + _SEGMENTS_AT_ONCE]) for i in steps]

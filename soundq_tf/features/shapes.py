@@ -1,11 +1,12 @@
 """The sizes that every part of the interior models agrees on."""
 
-SAMPLE_RATE_HZ = 32_000
+SAMPLE_RATE_HZ = 48_000
 SEGMENT_SAMPLES = SAMPLE_RATE_HZ
 FRAMES = 100
 HOP_SAMPLES = SEGMENT_SAMPLES // FRAMES
 WINDOW_SAMPLES = 3 * HOP_SAMPLES
 MELS = 80
+HIGHEST_HZ = 16_000  # the end of the Mel bands, and of the Bark scale
 
 REFERENCE_PA = 20e-6
 FLOOR_DB = -20.0

@@ -13,6 +13,7 @@ from scipy.signal import get_window
 from soundq_tf.features.shapes import (
     FLOOR_DB,
     FRAMES,
+    HIGHEST_HZ,
     HOP_SAMPLES,
     MELS,
     REFERENCE_PA,
@@ -57,12 +58,14 @@ def decibels(power: Tensor) -> Tensor:
 
 def mel_filters() -> np.ndarray:
     """Give (lines, mels) triangles on the paper's Mel scale. They add up to 1, so bands keep their power."""
-    return librosa.filters.mel(sr=SAMPLE_RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=MELS, htk=True, norm=None).T
+    return librosa.filters.mel(
+        sr=SAMPLE_RATE_HZ, n_fft=WINDOW_SAMPLES, n_mels=MELS, fmax=HIGHEST_HZ, htk=True, norm=None
+    ).T
 
 
 @keras.saving.register_keras_serializable("soundq_tf")
 class Segments(keras.layers.Layer):
-    """Cut (batch, samples) into 1 s segments, (batch, segments, 32000).
+    """Cut (batch, samples) into 1 s segments, (batch, segments, 48000).
 
     5 s give five that adjoin. 5.5 s give six that overlap evenly, so that the end counts too. A clip under
     1 s is repeated to fill one.
@@ -82,7 +85,7 @@ class Segments(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("soundq_tf")
 class LogMel(keras.layers.Layer):
-    """Turn pascals at 32 kHz, (batch, samples), into band levels in dB re 20 µPa, (batch, frames, mels).
+    """Turn pascals at 48 kHz, (batch, samples), into band levels in dB re 20 µPa, (batch, frames, mels).
 
     One second gives (100, 80). Frame k is centred on k * 10 ms. Nothing is normalised: level is the signal.
     """

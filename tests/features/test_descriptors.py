@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import soxr
 import tensorflow as tf
 
 from soundq_tf import acoustics
@@ -25,15 +24,16 @@ def tone(frequency_hz, modulation_hz=0):
 def test_level_is_a_weighted_and_ten_decibels_about_double_loudness():
     assert describe(tone(1000))["level"] == pytest.approx(60, abs=0.05)
     assert describe(tone(100))["level"] == pytest.approx(60 - 19.1, abs=0.1)
+    assert describe(tone(20_000))["level"] == pytest.approx(60 - 9.3, abs=0.1)
     assert np.exp(describe(tone(1000))["loudness"]) == pytest.approx(4, rel=0.25)
     assert describe(10**0.5 * NOISE)["loudness"] - describe(NOISE)["loudness"] == pytest.approx(
         0.69, abs=0.08
     )
 
 
-@pytest.mark.parametrize("start", [0, 300, 5000, 5640, 50_000])
+@pytest.mark.parametrize("start", [0, 300, 5000, 5960, 50_000])
 def test_a_knock_has_its_level_whenever_it_falls(start):
-    knock = np.roll(tone(1000) * np.pad(np.hanning(320), (0, len(TIME_S) - 320)), start)
+    knock = np.roll(tone(1000) * np.pad(np.hanning(480), (0, len(TIME_S) - 480)), start)
     assert describe(knock)["level"] == pytest.approx(20 * np.log10(knock.std() / 20e-6), abs=0.1)
 
 
@@ -76,7 +76,7 @@ def test_they_follow_the_standard_metrics_over_a_simulated_fleet():
         "tonality": "tonality_tu",
     }
     cabins = [cabin.pressure_pa for cabin in simulate_fleet(3, seed=5)]
-    ours = [describe(soxr.resample(cabin, 48_000, SAMPLE_RATE_HZ)) for cabin in cabins]
+    ours = [describe(cabin) for cabin in cabins]
     standard = [acoustics.measure(cabin, 48_000, quantities=metrics.values()).columns() for cabin in cabins]
     for name, metric in metrics.items():
         assert np.corrcoef([row[name] for row in ours], [row[metric] for row in standard])[0, 1] > 0.8, name

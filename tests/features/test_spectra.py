@@ -42,9 +42,16 @@ def test_silence_reads_the_floor_even_beside_a_loud_clip():
 
 def assert_agrees_with_librosa(segments):
     power = librosa.feature.melspectrogram(
-        y=segments.astype(float), sr=32_000, n_fft=960, hop_length=320, n_mels=80, htk=True, norm=None
+        y=segments.astype(float),
+        sr=48_000,
+        n_fft=1440,
+        hop_length=480,
+        n_mels=80,
+        fmax=16e3,
+        htk=True,
+        norm=None,
     )
-    power *= 2 / (960 * np.sum(get_window("hann", 960) ** 2))
+    power *= 2 / (1440 * np.sum(get_window("hann", 1440) ** 2))
     expected = librosa.power_to_db(power, ref=20e-6**2, amin=1e-30, top_db=None)[..., :100].swapaxes(1, 2)
     assert (expected > FLOOR_DB).mean() > 0.5
     np.testing.assert_allclose(log_mel(segments), np.maximum(expected, FLOOR_DB), atol=0.01)

@@ -79,7 +79,7 @@ def test_few_sounds_and_odd_scores_stay_on_the_scale(count, seed, alike):
 @pytest.mark.parametrize("scale", [Scale(1, 10), Scale(100, 0)])
 def test_the_keras_model_gives_the_fitted_score_and_grades_around_it(scale):
     random = np.random.default_rng(0)
-    clips = np.float32(random.standard_normal((12, 32_000)) * np.geomspace(0.002, 0.2, 12)[:, None])
+    clips = np.float32(random.standard_normal((12, 48_000)) * np.geomspace(0.002, 0.2, 12)[:, None])
     described = Descriptors()(clips).numpy()
     scores = scale.from_ten(np.linspace(9.7, 1.3, 12))
     preference = fit(described, to_annoyance(scores, scale))

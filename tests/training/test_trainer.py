@@ -59,7 +59,7 @@ from soundq_tf.models.settings import NetworkSettings
 from soundq_tf.training.interior import trainer
 
 path = Path(sys.argv[1])
-noise = np.random.default_rng(0).standard_normal((16, 32000))
+noise = np.random.default_rng(0).standard_normal((16, 48000))
 np.save(path, np.float32(noise * np.tile([[0.01], [1]], (8, 1))))
 rows = np.arange(16)
 lesson = trainer.Lesson(pipeline.StoredSegments([path]), rows % 2, rows[:12], rows[12:], 50, 20, 0)

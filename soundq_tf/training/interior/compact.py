@@ -23,7 +23,7 @@ from soundq_tf.training.interior.learners import Final, PerceptualLearner
 from soundq_tf.training.interior.rated_set import Sound
 from soundq_tf.training.workers import Workers
 
-WINDOWS = {"long_window": (3840, 8960), "short_window": (120, 200)}
+WINDOWS = {"long_window": (2880, 5760), "short_window": (180, 300)}
 
 _GAINS_DB = (0, 3, -3)
 _LEAST_EFFECT = 0.02  # of the deviation of the scores; a descriptor that moves them less is pruned
