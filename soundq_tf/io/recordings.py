@@ -159,7 +159,11 @@ def _choose_channels(path: Path, stored: StoredFile, wanted: Iterable[str]) -> t
         return chosen, []
     if any(channel.gain_pa and not channel.not_sound for channel in stored.channels):
         reasons = {i: "not in pascals, as others are" for i in channels if not channels[i].gain_pa} | reasons
-    left_out = [f"{_described(index, channels[index])} is {reasons[index]}" for index in sorted(reasons)]
+    left_out = [
+        f"{_described(index, channels[index])} is {reasons[index]}"
+        + f" (--channels {index + 1} reads it all the same)" * channels[index].doubtful
+        for index in sorted(reasons)
+    ]
     if len(reasons) == len(channels):
         raise InputError(
             f"{path}: holds no sound: channel {listed(left_out)}. Export a microphone's time signal."

@@ -35,11 +35,25 @@ def test_uff_microphones_are_read_in_pascals_at_their_true_rate(tmp_path, rate_h
         ("right", "mPa", 15),
         ("oil", "bar", 15),
         ("tacho", "V", 1),
+        ("rail", "V", 12),
     ]
     recording = read_uff(tmp_path, "".join(dataset_58(*entry, rate_hz) for entry in sets))
     assert (recording.channels, recording.sample_rate_hz) == (("left", "right"), rate_hz)
     np.testing.assert_allclose(recording.pressure_pa, [SIGNAL, SIGNAL / 1000], rtol=1e-5)
-    assert all(name in " ".join(recording.notes) for name in ("seat", "oil", "tacho"))
+    assert all(name in " ".join(recording.notes) for name in ("seat", "oil", "tacho", "rail"))
+
+
+def test_uff_channels_in_volts_are_told_apart_by_type_and_name(tmp_path):
+    text = dataset_58("mic", "V", 1) + dataset_58("rail", "V", 12) + dataset_58("tacho", "V", 1)
+    recording = read_uff(tmp_path, text, AudioOptions(1))
+    assert recording.channels == ("mic",)
+    assert "--channels 3 reads it" in recording.notes[1]
+    assert read_uff(tmp_path, text, AudioOptions(1, channels=("3",))).channels == ("tacho",)
+
+
+def test_a_matlab_matrix_loses_its_time_axis_and_engine_speed(tmp_path):
+    savemat(tmp_path / "a.mat", {"data": np.c_[np.arange(600) / 2000, SIGNAL, SIGNAL + 900], "fs": 2000})
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.mat", AudioOptions(1)).pressure_pa, [SIGNAL])
 
 
 def test_uff_follows_its_system_of_units_and_refuses_a_label_against_it(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,19 @@ from soundq_tf.io.formats.stored import (
     StoredFile,
     array_blocks,
     check_fits_in_memory,
+    doubted_by_name,
+    doubted_by_shape,
     gain_in_pascals,
     other_quantity,
 )
 from soundq_tf.io.formats.uff import even_step, rate_of_step
+from soundq_tf.io.names import listed
 
 _MIN_SAMPLES = 64
 _RATE = re.compile(r"(fs|sr|fsamp|rate|sampl(e|ing)_?(rate|freq(uency)?))(_?hz)?")
 _STEP = re.compile(r"(dt|increment)(_s)?")
 _TIME = re.compile(r"(t|time)(_s)?")
 _UNIT = re.compile(r"units?")
-_NOT_SOUND = re.compile(r"rpm|speed|tacho|^acc|torque")
 
 
 def open_matlab(path: Path) -> StoredFile:
@@ -31,26 +34,29 @@ def open_matlab(path: Path) -> StoredFile:
     variables = dict(_flattened(_load(path)))
     rate_hz = _sample_rate_hz(path, variables)
     unit = next((value for value in _named(variables, _UNIT) if isinstance(value, str)), "")
-    channels, signals, sound_variables = [], [], 0
+    channels, signals = [], []
     for name, value in variables.items():
         if not _is_signal(value) or _TIME.fullmatch(_leaf(name)):
             continue
         rows = np.atleast_2d(value.T if value.shape[0] > value.shape[-1] else value)
         if rows.dtype.kind == "i":
             rows = rows / -float(np.iinfo(rows.dtype).min)
-        own_unit = "Pa" if _leaf(name).endswith("_pa") else unit
-        not_sound = "not sound, by its name" if _NOT_SOUND.search(_leaf(name)) else other_quantity(own_unit)
-        gain_pa = gain_in_pascals(own_unit) if value.dtype.kind == "f" else None
-        sound_variables += not not_sound and gain_pa is None
+        in_pascals = _leaf(name).endswith("_pa")
         for row in rows:
             signals.append(row)
-            channels.append(StoredChannel(str(len(signals)), rate_hz, len(row), name, gain_pa, not_sound))
+            channel = StoredChannel(str(len(signals)), rate_hz, len(row), name)
+            channel = channel if in_pascals else doubted_by_name(channel)  # `unit` is not for the tacho
+            own_unit = "Pa" if in_pascals else unit
+            if value.dtype.kind == "f":
+                channel = replace(channel, gain_pa=gain_in_pascals(own_unit))
+            channels.append(replace(channel, not_sound=channel.not_sound or other_quantity(own_unit)))
     if not channels:
-        raise InputError(f"{path}: holds no signal. Its variables are: {', '.join(variables)}.")
+        raise InputError(f"{path}: holds no signal. Its variables are: {listed(variables)}.")
+    channels = doubted_by_shape(channels, signals)
     return StoredFile(
         channels,
         lambda indices, samples: array_blocks([signals[index] for index in indices], samples),
-        needs_choice=sound_variables > 1,
+        needs_choice=len({c.name for c in channels if not c.not_sound and c.gain_pa is None}) > 1,
     )
 
 
@@ -98,6 +104,6 @@ def _sample_rate_hz(path: Path, variables: dict[str, Any]) -> int:
     if len(rates_hz) != 1:
         raise InputError(
             f"{path}: holds {'several sample rates' if rates_hz else 'no sample rate'}. Save one, in hertz, "
-            f"in a variable named fs. Its variables are: {', '.join(variables)}."
+            f"in a variable named fs. Its variables are: {listed(variables)}."
         )
     return rates_hz.pop()

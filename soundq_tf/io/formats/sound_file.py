@@ -13,7 +13,13 @@ import soundfile
 
 from soundq_tf.errors import InputError
 from soundq_tf.io.formats.ansys import bytes_after_samples, parse_calibration
-from soundq_tf.io.formats.stored import StoredChannel, StoredFile, gain_in_pascals, other_quantity
+from soundq_tf.io.formats.stored import (
+    StoredChannel,
+    StoredFile,
+    doubted_by_shape,
+    gain_in_pascals,
+    other_quantity,
+)
 
 SOUND_FILE_SUFFIXES = frozenset(
     {".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf", ".au", ".snd"}
@@ -40,10 +46,8 @@ def open_sound_file(path: Path) -> StoredFile:
                 gain_pa=gain_in_pascals(entry.unit, entry.gain),
                 not_sound=other_quantity(entry.unit),
             )
-        for index in [] if calibration else _one_sided_channels(file):
-            channels[index] = replace(
-                channels[index], not_sound="never negative, like an engine speed", doubtful=True
-            )
+        if not calibration:
+            channels = doubted_by_shape(channels, _probes(file))
         bits = 8 if file.subtype in ("PCM_S8", "PCM_U8") else 16
     return StoredFile(channels, partial(_blocks, path), clips_at=1 - 2.0 ** (1 - bits))
 
@@ -75,18 +79,15 @@ def _truncated(path: Path, share: float) -> InputError:
     )
 
 
-def _one_sided_channels(file: soundfile.SoundFile) -> list[int]:
-    """Find speed and tacho channels that carry no unit. Sound swings both ways about zero; they do not."""
+def _probes(file: soundfile.SoundFile) -> list[np.ndarray]:
+    """Read a few stretches of each channel, where there are several and the format allows it."""
     if file.channels == 1 or file.frames < _PROBE_SAMPLES or not file.seekable() or file.format == "MP3":
         return []
     probes = []
     for start in np.linspace(0, file.frames - _PROBE_SAMPLES, _PROBES, dtype=int):
         file.seek(start)
         probes.append(file.read(_PROBE_SAMPLES))
-    probe = np.nan_to_num(np.concatenate(probes), posinf=0, neginf=0)
-    mean = probe.mean(axis=0)
-    one_sided = (mean > 0.05) & (probe.min(axis=0) > -0.05 * mean)
-    return [] if one_sided.all() else np.flatnonzero(one_sided).tolist()
+    return list(np.concatenate(probes).T)
 
 
 def _blocks(path: Path, indices: Sequence[int], samples: int) -> Iterator[np.ndarray]:

@@ -1,7 +1,8 @@
 """What a recording holds before calibration, whatever its format."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ MAX_UNSTREAMED_BYTES = 2**30
 
 _PASCALS = {"pa": 1.0, "pascal": 1.0, "pascals": 1.0, "n/m2": 1.0, "n/m^2": 1.0, "upa": 1e-6, "μpa": 1e-6}
 _UNCALIBRATED_UNITS = {"", "-", "1", "none", "unknown", "eu", "fs", "v", "mv", "volt", "volts"}
+_OTHER_SENSORS = re.compile(r"rpm|speed|tacho|^acc|torque", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,26 @@ def other_quantity(unit: str) -> str:
     """Say what a channel in ``unit`` is, or nothing if it may be a microphone."""
     may_be_sound = gain_in_pascals(unit) or unit.strip(" []()").casefold() in _UNCALIBRATED_UNITS
     return "" if may_be_sound else f"in {unit}, not sound pressure"
+
+
+def doubted_by_name(channel: StoredChannel) -> StoredChannel:
+    """Mark a channel such as "tacho", where no unit says what it is."""
+    if channel.gain_pa or channel.not_sound or not _OTHER_SENSORS.search(channel.name.rpartition(".")[2]):
+        return channel
+    return replace(channel, not_sound="not sound, by its name", doubtful=True)
+
+
+def doubted_by_shape(channels: list[StoredChannel], probes: Sequence[np.ndarray]) -> list[StoredChannel]:
+    """Mark speeds and time axes by a sample of each. Sound swings both ways about zero; they do not."""
+    finite = (np.nan_to_num(probe, posinf=0, neginf=0) for probe in probes)
+    one_sided = [probe.mean() > 0.05 and probe.min() > -0.05 * probe.mean() for probe in finite]
+    if all(one_sided):
+        return channels
+    reason = "never negative, like an engine speed"
+    return [
+        replace(channel, not_sound=reason, doubtful=True) if marked and not channel.not_sound else channel
+        for channel, marked in zip(channels, one_sided, strict=True)
+    ]
 
 
 def array_blocks(signals: Sequence[np.ndarray], samples: int) -> Iterator[np.ndarray]:

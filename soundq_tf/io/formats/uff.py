@@ -14,6 +14,7 @@ from soundq_tf.io.formats.stored import (
     StoredFile,
     array_blocks,
     check_fits_in_memory,
+    doubted_by_name,
     gain_in_pascals,
     other_quantity,
 )
@@ -53,7 +54,7 @@ def open_uff(path: Path) -> StoredFile:
     names = [_name(header) for header in headers]
     repeats = Counter(names)
     channels = [
-        _channel(header, name if name and repeats[name] == 1 else str(index + 1), system_pa)
+        doubted_by_name(_channel(header, name if name and repeats[name] == 1 else str(index + 1), system_pa))
         for index, (header, name) in enumerate(zip(headers, names, strict=True))
     ]
 
@@ -119,11 +120,10 @@ def _channel(header: dict[str, Any], label: str, system_pa: float) -> StoredChan
     gain_pa, not_sound = gain_in_pascals(unit), other_quantity(unit)
     if quantity == _SOUND_PRESSURE and unit.casefold() in _LARGE_UNITS_PA:
         gain_pa, not_sound = _LARGE_UNITS_PA[unit.casefold()], ""
-    if unit.upper() in ("", "NONE"):
-        if quantity in (_PRESSURE, _SOUND_PRESSURE):
-            gain_pa = system_pa
-        elif quantity not in _UNSTATED:
-            not_sound = f"of UFF data type {quantity}, not sound pressure"
+    if unit.upper() in ("", "NONE") and quantity in (_PRESSURE, _SOUND_PRESSURE):
+        gain_pa = system_pa
+    elif not gain_pa and quantity not in (*_UNSTATED, _PRESSURE, _SOUND_PRESSURE):
+        not_sound = not_sound or f"of UFF data type {quantity}, not sound pressure"
     elif gain_pa and not np.isclose(system_pa, 1) and not np.isclose(system_pa, gain_pa):
         gain_pa = None  # the label and the file's system of units disagree, so the user must say
     step_s = header["abscissa_inc"] / (1000 if header["abscissa_axis_units_lab"].strip() == "ms" else 1)
