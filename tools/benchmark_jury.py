@@ -1,24 +1,29 @@
-"""Time reading and judging simulated jury sheets, and the same statistics in pingouin and choix.
+"""Time the judging of simulated jury sheets beside pingouin and choix, which need the test extra.
 
-Needs the packages of the test extra. Each figure is the best of three runs, without imports.
+Each figure is the best of three runs. "statistics" starts from a table in memory, and both sides compute the
+same figures. "from the file" adds reading, and on our side all the rest of ``judge_sheet``: the layout,
+screening and intervals. "from the shell" adds starting Python, imports and printing.
 """
 
+import inspect
+import subprocess
+import sys
 import tempfile
 import timeit
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from pathlib import Path
 
-import choix
 import numpy as np
 import pandas as pd
-import pingouin
 
 from soundq_tf.console.options import SheetOptions
 from soundq_tf.console.output import show_table
-from soundq_tf.jury.paired import PENALTY
+from soundq_tf.jury.agreement import kendall_w, split_variance
+from soundq_tf.jury.paired import bradley_terry
 from soundq_tf.jury.verdict import judge_sheet
+
+Statistics = Callable[[pd.DataFrame], None]
 
 
 def ratings(sounds: int, raters: int) -> pd.DataFrame:
@@ -37,36 +42,65 @@ def choices(sounds: int, raters: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rater", "winner", "loser"])
 
 
-def with_pingouin(path: Path) -> None:
-    table = pd.read_csv(path)
+def our_agreement(table: pd.DataFrame) -> None:
+    scores = table.pivot(index="sound", columns="rater", values="score").to_numpy()
+    split_variance(scores)
+    kendall_w(scores)
+
+
+def our_strengths(table: pd.DataFrame) -> None:
+    wins = np.zeros((table[["winner", "loser"]].to_numpy().max() + 1,) * 2)
+    np.add.at(wins, (table["winner"], table["loser"]), 1)
+    bradley_terry(wins)
+
+
+def with_pingouin(table: pd.DataFrame) -> None:
+    import pingouin
+
     pingouin.intraclass_corr(table, "sound", "rater", "score")
     pingouin.friedman(table, "score", "sound", "rater")
 
 
-def with_choix(path: Path) -> None:
-    pairs = pd.read_csv(path)[["winner", "loser"]].to_numpy()
-    choix.ilsr_pairwise(pairs.max() + 1, pairs.tolist(), alpha=PENALTY)
+def with_choix(table: pd.DataFrame) -> None:
+    import choix
+
+    pairs = table[["winner", "loser"]].to_numpy()
+    choix.ilsr_pairwise(pairs.max() + 1, pairs.tolist(), alpha=0.01)
 
 
-def seconds(job: Callable[[], object]) -> str:
-    return f"{min(timeit.repeat(job, number=1, repeat=3)):.3f}"
+def python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+
+
+def compare(table: pd.DataFrame, ours: Statistics, peer: Statistics, path: Path) -> Iterator[list[str]]:
+    table.to_csv(path, index=False)
+    script = f"import sys, pandas as pd\n{inspect.getsource(peer)}{peer.__name__}(pd.read_csv(sys.argv[1]))"
+    jobs = {
+        "statistics": (lambda: ours(table), lambda: peer(table)),
+        "from the file": (lambda: judge_sheet(path, SheetOptions((1, 10))), lambda: peer(pd.read_csv(path))),
+        "from the shell": (
+            lambda: python("-m", "soundq_tf", "jury", path, "--scale", 1, 10),
+            lambda: python("-c", script, path),
+        ),
+    }
+    for name, pair in jobs.items():
+        ours_s, peer_s = (min(timeit.repeat(job, number=1, repeat=3)) for job in pair)
+        yield [name, f"{ours_s:.4f}", f"{peer_s:.4f}", f"{peer_s / ours_s:.1f}"]
 
 
 def main() -> None:
     cases = [
-        (ratings, 48, 40, with_pingouin),
-        (ratings, 500, 200, with_pingouin),
-        (choices, 30, 40, with_choix),
+        (ratings, 48, 40, our_agreement, with_pingouin),
+        (ratings, 500, 200, our_agreement, with_pingouin),
+        (choices, 30, 40, our_strengths, with_choix),
     ]
-    rows = []
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "sheet.csv"
-        for make, sounds, raters, peer in cases:
-            make(sounds, raters).to_csv(path, index=False)
-            ours = seconds(partial(judge_sheet, path, SheetOptions(scale=(1, 10))))
-            name = f"{make.__name__}: {sounds} sounds, {raters} raters"
-            rows.append([name, peer.__name__.removeprefix("with_"), ours, seconds(partial(peer, path))])
-    show_table(["sheet", "peer", "judge_sheet, s", "peer, s"], rows, text_columns=2)
+        rows = [
+            [f"{make.__name__}: {sounds} sounds, {raters} raters", peer.__name__.removeprefix("with_"), *row]
+            for make, sounds, raters, ours, peer in cases
+            for row in compare(make(sounds, raters), ours, peer, Path(folder) / "sheet.csv")
+        ]
+    show_table(["sheet", "peer", "job", "ours, s", "peer, s", "times faster"], rows, text_columns=3)
 
 
 if __name__ == "__main__":

@@ -17,16 +17,16 @@ from soundq_tf.io.writing import unescaped
 
 MAX_BYTES = 2**25
 MAX_CELLS = 2_000_000
+MAX_COLUMNS = 16_384
 
 _MAX_UNPACKED_BYTES = 2**28
 _MAX_FORMATTED_CELLS = 25 * MAX_CELLS  # a sheet's stated extent includes cells that are only formatted
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATORS = "\t;|,"  # a comma is last, since it is also a decimal mark
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel saves in
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 2**17
 _END = "end of the table"
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
+_INVISIBLE = re.compile("[\0\x1a\u200b\u200e\u200f\ufeff]")
 
 _MISSING = {"", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none"}
 _NUMBER = re.compile(r"[+\-−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
@@ -34,12 +34,12 @@ _GROUPED = re.compile(r"[+\-−]?[1-9][0-9]{0,2}([., '’\xa0\u202f])[0-9]{3}(\1
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     """A row that is not empty. ``number`` counts from 1, as a spreadsheet does."""
 
     number: int
-    cells: list[str]
+    cells: tuple[str, ...]
 
     def __getitem__(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -109,17 +109,19 @@ def read_grid(path: str | Path, sheet: str | None = None) -> Grid:
         grid = _read_text(path, data)
     if not grid.rows:
         raise InputError(f"{grid.source}: is empty.")
+    if len(grid.rows) * max(len(row.cells) for row in grid.rows) > MAX_CELLS:  # short rows count in full
+        raise _too_large(grid.source)
     return grid
 
 
 def _read_text(path: Path, data: bytes) -> Grid:
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default="\0"))
-    if data and "\0" in text:
-        raise InputError(f"{path}: is not a table. Save it as CSV (UTF-8) or xlsx.")
-    text = text.strip("\0").translate(_INVISIBLE)
+    try:
+        text = _INVISIBLE.sub("", data.decode("utf-8"))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: is not UTF-8 text. Save the table as 'CSV UTF-8' or as xlsx."
+        ) from error
     separator = _separator(text)
     # An unclosed quote swallows the rows below it. A last row of our own shows whether one did.
     lines = chain(io.StringIO(text.rstrip() + "\n", newline=""), [_END])
@@ -128,7 +130,7 @@ def _read_text(path: Path, data: bytes) -> Grid:
         *rows, end = _rows(str(path), reader)
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Look for an unclosed quote.") from error
-    if end.cells != [_END]:
+    if end.cells != (_END,):
         raise InputError(f"{path}, row {end.number}: a quote is never closed. Close or remove it.")
     points, commas = _decimal_counts(rows)
     marks = "," if commas > points else "." if points or separator != ";" else ".,"
@@ -137,7 +139,7 @@ def _read_text(path: Path, data: bytes) -> Grid:
 
 def _separator(text: str) -> str:
     """Choose the first separator that splits most rows and sets most of the numbers free."""
-    lines = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _SAMPLE_ROWS))
+    lines = list(islice(filter(str.strip, text[:_SAMPLE_CHARACTERS].splitlines()), _SAMPLE_ROWS))
     unquoted = [re.sub(r'"([^"]*)"', lambda text: "0" if is_number(text[1]) else "x", line) for line in lines]
     split = {mark: sum(mark in line for line in unquoted) for mark in _SEPARATORS}
     numbers = {
@@ -167,7 +169,8 @@ def _read_workbook(path: Path, data: bytes, sheet: str | None) -> Grid:
         sheets = {}
         for name in names:
             cells = book.get_sheet_by_name(name, load_merged_cells=False)
-            _check_cells(str(path), (cells.total_height + 1) * (cells.total_width + 1))
+            if (cells.total_height + 1) * (cells.total_width + 1) > MAX_CELLS:
+                raise _too_large(str(path))
             values = cells.to_python(skip_empty_area=False, preserve_errors=True)
             sheets[name] = _rows(str(path), ([_as_text(value) for value in row] for row in values))
     except InputError:
@@ -197,15 +200,15 @@ def _check_workbook_size(path: Path, data: bytes) -> None:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096))
             if corner:
                 columns = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1]))
-                address = (corner[1] + corner[2]).decode()
-                _check_cells(f"{path} (up to {address})", columns * int(corner[2]), _MAX_FORMATTED_CELLS)
+                if columns * int(corner[2]) > _MAX_FORMATTED_CELLS:
+                    raise _too_large(f"{path} (up to {(corner[1] + corner[2]).decode()})")
 
 
-def _check_cells(source: str, count: int, limit: int | None = None) -> None:
-    if count > (limit or MAX_CELLS):
-        raise InputError(
-            f"{source}: is above the limit of {MAX_CELLS} cells. Copy the table alone into a new file."
-        )
+def _too_large(source: str) -> InputError:
+    return InputError(
+        f"{source}: is above the limit of {MAX_CELLS} cells or {MAX_COLUMNS} columns. Copy the table alone "
+        "into a new file."
+    )
 
 
 def _as_text(value: object) -> str:
@@ -218,10 +221,11 @@ def _rows(source: str, records: Iterable[Sequence[str]]) -> list[Row]:
     rows, count = [], 0
     for number, record in enumerate(records, start=1):
         count += len(record) or 1
-        _check_cells(source, count)
-        cells = [unescaped(cell.strip()) for cell in record]
-        if any(cells):
-            rows.append(Row(number, cells))
+        if count > MAX_CELLS or len(record) > MAX_COLUMNS:
+            raise _too_large(source)
+        cells = tuple(map(str.strip, record))
+        if joined := "".join(cells):
+            rows.append(Row(number, tuple(map(unescaped, cells)) if "'" in joined else cells))
     return rows
 
 
@@ -229,7 +233,7 @@ def _decimal_counts(rows: list[Row]) -> tuple[int, int]:
     """Count the cells whose decimal mark is plainly a point, and plainly a comma."""
     marks = Counter(
         "." if cell.rfind(".") > cell.rfind(",") else ","
-        for cell in {cell for row in rows for cell in row.cells if "." in cell or "," in cell}
-        if is_number(cell) and not _DECIMAL_OR_THOUSANDS.fullmatch(cell)
+        for cell in set(chain.from_iterable(row.cells for row in rows))
+        if ("." in cell or "," in cell) and is_number(cell) and not _DECIMAL_OR_THOUSANDS.fullmatch(cell)
     )
     return marks["."], marks[","]

@@ -2,34 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
 
 _MAX_LISTED = 40
-_QUALIFIERS = {
-    "score",
-    "scores",
-    "rating",
-    "ratings",
-    "value",
-    "overall",
-    "grand",
-    "panel",
-    "jury",
-    "of",
-    "all",
-}
+_MAX_NAME_IN_A_LIST = 120
+_QUALIFIERS = re.compile(r"scores?|ratings?|value|overall|grand|panel|jury|of|all")
+_NUMBERED = re.compile(r"[0-46-8]")  # of all numbers, only a confidence of 95 is part of a statistic's name
 _STATISTICS = {
     "mean": re.compile(
         r"(arithmetic )?(mean|average|avg)( opinion| annoyance| pleasantness)?|mos|mittel(wert)?|durchschnitt"
         r"|moyenne|media|promedio|ø|平均[值値分]?|均值"
     ),
-    "deviation": re.compile(r"sd|std|st ?d? ?dev|standard deviation|standardabweichung|écart type|标准差"),
+    "deviation": re.compile(
+        r"sd|σ|std|st ?d? ?dev( [sp])?|(standard|std) deviation|standardabweichung|stabw|écart type|标准差"
+    ),
     "error": re.compile(r"se|sem|std ?err(or)?|standard error"),
     "count": re.compile(r"n|count|anzahl|(n |no |number )?(raters|listeners|jurors|participants)"),
     "extreme": re.compile(r"min|max|minimum|maximum"),
     "other": re.compile(
-        r"median|médiane|sum|summe|totals?|subtotal|gesamt|variance|合计"
+        r"median|médiane|sum|summe|totals?|subtotal|gesamt|variance|correlation|合计"
         r"|(95 )?(ci|confidence interval)( 95)?( width| low| high| lower| upper)?"
     ),
 }
@@ -50,7 +41,7 @@ def listed(names: Iterable[str]) -> str:
     """Join names for a message, and count those that would not fit on a screen."""
     names = list(names)
     more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(names[:_MAX_LISTED]) + more
+    return ", ".join(name[:_MAX_NAME_IN_A_LIST] for name in names[:_MAX_LISTED]) + more
 
 
 def words(name: str) -> list[str]:
@@ -60,18 +51,25 @@ def words(name: str) -> list[str]:
 
 def statistic(name: str) -> str | None:
     """Say which statistic a heading such as "Mean score" or "Std. dev." names, if any."""
-    phrase = " ".join(word for word in words(name) if word not in _QUALIFIERS)
+    if _NUMBERED.search(name):
+        return None
+    phrase = " ".join(word for word in words(name) if not _QUALIFIERS.fullmatch(word))
     return next((kind for kind, pattern in _STATISTICS.items() if pattern.fullmatch(phrase)), None)
 
 
-def is_summary(name: str, neighbours: Iterable[str]) -> bool:
-    """Tell whether a row or column sums up its neighbours.
+def summaries(names: Sequence[str]) -> set[int]:
+    """Give the indices of the rows or columns that sum up the others, by their names.
 
-    Max and SD may be people: they count only beside a minimum, or after a mean.
+    Max and SD may be people, and Min and Max may be fan settings. So an extreme counts only with its
+    opposite and beside another statistic, and other short names count only after a mean.
     """
-    kind = statistic(name)
-    if kind in (None, "mean") or len(name) > 3 or folded(name) == "sum":
-        return kind is not None
-    if kind == "extreme":
-        return any(other != name and statistic(other) == kind for other in neighbours)
-    return "mean" in map(statistic, takewhile(name.__ne__, neighbours))
+    kinds = {index: kind for index, name in enumerate(names) if (kind := statistic(name))}
+    first_mean = next((index for index, kind in kinds.items() if kind == "mean"), len(names))
+    both_extremes = len({names[index] for index, kind in kinds.items() if kind == "extreme"}) > 1
+
+    def is_summary(index: int) -> bool:
+        if kinds[index] == "extreme":
+            return both_extremes and (index - 1 in kinds or index + 1 in kinds)
+        return len(names[index]) > 3 or folded(names[index]) == "sum" or index >= first_mean
+
+    return set(filter(is_summary, kinds))

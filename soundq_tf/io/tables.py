@@ -11,14 +11,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from soundq_tf.errors import InputError
 from soundq_tf.io.cells import Grid, Row, column_letter, is_missing, is_number, read_grid
-from soundq_tf.io.names import is_summary, listed, words
+from soundq_tf.io.names import listed, summaries, words
 
 _MAX_TITLE_ROWS = 100
 _BRACKETED = re.compile(r"[\[(].*[\])]")
@@ -42,10 +43,17 @@ class Table:
         return self.grid.source
 
     @cached_property
+    def _cells(self) -> list[list[str]]:
+        """Each column from its name down."""
+        rows = [row.cells for row in (self.header_row, *self.rows)]
+        width = max(map(len, rows))
+        flat = list(chain.from_iterable(c if len(c) == width else c + ("",) * (width - len(c)) for c in rows))
+        return [flat[column::width] for column in range(width)]
+
+    @cached_property
     def columns(self) -> list[int]:
         """The indices of the columns that have a name or a value."""
-        rows = (self.header_row, *self.rows)
-        return sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
+        return [column for column, cells in enumerate(self._cells) if any(cells)]
 
     @cached_property
     def header(self) -> list[str]:
@@ -55,7 +63,11 @@ class Table:
     def label(self, column: int) -> str:
         """Name a column in a message: by its letter where its name does not tell."""
         name, letter = self.header[column], f"column {column_letter(column)}"
-        return letter if not name else name if self.header.count(name) == 1 else f"{name} ({letter})"
+        return letter if not name else name if self._uses[name] == 1 else f"{name} ({letter})"
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        return Counter(self.header)
 
     def find(self, *names: str) -> int | None:
         """Give the index of the column with the first of these names that the table has, or None."""
@@ -64,7 +76,7 @@ class Table:
             matches = matches or [c for c in self.columns if _key(self.header[c]) == _key(name) != ""]
             if len(matches) > 1:
                 raise InputError(
-                    f"{self.source}: columns {' and '.join(map(column_letter, matches))} are each named "
+                    f"{self.source}: columns {' and '.join(map(column_letter, matches[:2]))} are each named "
                     f"{name!r}. Rename or delete all but one."
                 )
             if matches:
@@ -92,7 +104,7 @@ class Table:
     def text(self, column: str | int, required: bool = False) -> list[str]:
         """Read a column as text. If ``required``, an empty cell is an error."""
         index = self.index(column)
-        cells = [row[index] for row in self.rows]
+        cells = self._cells[index][1:]
         if required and "" in cells:
             raise self._missing(cells.index(""), index)
         return cells
@@ -100,11 +112,10 @@ class Table:
     def numbers(self, column: str | int, required: bool = False) -> np.ndarray:
         """Read a column as numbers. An empty cell is NaN or, if ``required``, an error."""
         index = self.index(column)
-        known: dict[str, float] = {}
-        for row in self.rows:
-            if row[index] not in known:
-                known[row[index]] = self.grid.number(row, index)
-        values = np.array([known[row[index]] for row in self.rows], dtype=float)
+        cells = self.text(index)
+        row_of = dict(zip(reversed(cells), reversed(self.rows), strict=True))  # each text is read once
+        known = {cell: self.grid.number(row_of[cell], index) for cell in dict.fromkeys(cells)}
+        values = np.fromiter(map(known.__getitem__, cells), float, len(cells))
         if required and np.isnan(values).any():
             raise self._missing(int(np.isnan(values).argmax()), index)
         return values
@@ -133,8 +144,9 @@ def find_header(grid: Grid, is_expected: Callable[[str], bool]) -> int:
         len(columns & used | {min(used)}) if len(columns) > 1 or len(used) < 3 else 0 for columns in filled
     ]
     wide = [index for index, span in enumerate(spans) if span >= 0.7 * max(spans)]
+    is_expected = cache(is_expected)
     hits = {index: sum(map(is_expected, top[index].cells)) for index in wide}
-    numeric = [column for column in used if _mostly_numbers(row[column] for row in top[wide[0] + 1 :])]
+    numeric = [column for column in used if _mostly_numbers(top[index][column] for index in wide[1:])]
 
     def is_text(row: Row) -> bool:
         return not any(is_number(row[column]) or is_missing(row[column]) for column in numeric)
@@ -144,40 +156,56 @@ def find_header(grid: Grid, is_expected: Callable[[str], bool]) -> int:
         return max(named, key=lambda index: hits[index])
     header = wide[0]
     for index in wide[1:]:  # "Date, 3 May" is as wide as a table of two columns
-        if not numeric or not is_text(top[index]) or _holds_units(top[index], top[header]) or hits[header]:
+        row = top[index]
+        values = [row[column] for column in numeric if not is_missing(row[column])]
+        if hits[header] or all(map(is_number, values)):
             break
-        header = index
+        if is_text(row) and not _holds_units(row, top[header]):
+            header = index
     return header
 
 
 def table_under(grid: Grid, header: int | None) -> Table:
     """Take the rows below ``grid.rows[header]``, or all rows if there is no header."""
-    header_row = Row(0, []) if header is None else grid.rows[header]
+    header_row = Row(0, ()) if header is None else grid.rows[header]
     rows = grid.rows[0 if header is None else header + 1 :]
     rows = [row for row in rows if row.cells != header_row.cells]
     above_numbers = len(rows) > 1 and any(map(is_number, rows[1].cells))
     if above_numbers and header is not None and _holds_units(rows[0], header_row):
         rows = rows[1:]
-    notes = []
-    width = sum(map(bool, header_row.cells))
-    while rows and width > 2 and sum(map(bool, rows[-1].cells)) == 1 and not is_number(_first(rows[-1])):
-        footer = rows.pop()
-        notes.append(f"Row {footer.number} holds only {_first(footer)[:60]!r}: left out.")
-    summaries = _summary_rows(rows)
-    if summaries:
-        names = listed(_first(row) for row in rows if row.number in summaries)
+    rows, notes = _without_footer(rows, sum(map(bool, header_row.cells)))
+    if sums := _summary_rows(rows):
+        names = listed(_first(row) for row in rows if row.number in sums)
+        if len(sums) == len(rows):
+            raise InputError(f"{grid.source}: has only the rows {names}. Turn them into columns.")
         notes.append(f"Rows that sum up the others are left out: {names}.")
-    rows = [row for row in rows if row.number not in summaries]
+        rows = [row for row in rows if row.number not in sums]
     if not rows:
         raise InputError(f"{grid.source}: has no rows below its header.")
+    width = len(header_row.cells)
     for row in rows if header is not None else []:
-        if any(row.cells[len(header_row.cells) :]):
+        if len(row.cells) > width and any(row.cells[width:]):
             raise InputError(
                 f"{grid.source}, row {row.number}: has {len(row.cells)} cells, but the header in row "
-                f"{header_row.number} has {len(header_row.cells)}. Name every column, and put quotes around "
+                f"{header_row.number} has {width}. Name every column, and put quotes around "
                 "a cell that holds the separator, such as a decimal comma."
             )
     return Table(grid, header_row, rows, tuple(notes))
+
+
+def _without_footer(rows: list[Row], width: int) -> tuple[list[Row], list[str]]:
+    """Take off the remarks below a table: lone cells of text, or short rows of text after an empty row."""
+    end = len(rows)
+    for index in reversed(range(len(rows))):
+        cells = list(filter(None, rows[index].cells))
+        if width < 3 or len(cells) >= width or any(map(is_number, cells)):
+            break
+        above = rows[index - 1]
+        after_numbers = above.number + 1 < rows[index].number and any(map(is_number, above.cells))
+        if (len(cells) == 1 and index == end - 1) or (index and after_numbers):
+            end = index
+    remarks = listed(f"{row.number} ({_first(row)[:60]})" for row in rows[end:])
+    return rows[:end], [f"Rows at the end that hold no values are left out: {remarks}."] * bool(remarks)
 
 
 def _key(name: str) -> str:
@@ -185,7 +213,7 @@ def _key(name: str) -> str:
 
 
 def _first(row: Row) -> str:
-    return next(filter(None, row.cells))
+    return row.cells[0] or next(filter(None, row.cells))
 
 
 def _mostly_numbers(cells: Iterable[str]) -> bool:
@@ -209,6 +237,7 @@ def _holds_units(row: Row, header: Row) -> bool:
 
 def _summary_rows(rows: list[Row]) -> set[int]:
     """Find rows such as "Mean". A name that heads several rows is data."""
-    firsts = Counter(map(_first, rows))
-    names = {name for name, count in firsts.items() if count == 1 and is_summary(name, firsts)}
-    return {row.number for row in rows if _first(row) in names}
+    counts = Counter(map(_first, rows))
+    names = list(counts)
+    found = {names[index] for index in summaries(names) if counts[names[index]] == 1}
+    return {row.number for row in rows if _first(row) in found} if found else set()

@@ -1,5 +1,6 @@
 """Sheets that are a grid of scores: sounds down the side and raters across the top, or the reverse."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,9 +13,10 @@ from soundq_tf.io.matching import count_matches
 from soundq_tf.io.names import folded, listed
 from soundq_tf.jury.columns import Columns
 from soundq_tf.jury.responses import Ratings, Sheet, name_raters, name_sounds
-from soundq_tf.jury.vocabulary import kind_of_labels
+from soundq_tf.jury.vocabulary import kind_of_labels, shape
 
 _MIN_FOR_A_MEAN = 3
+_MAX_STATISTICS = 3
 
 
 def read_score_grid(
@@ -22,21 +24,25 @@ def read_score_grid(
 ) -> Sheet:
     """Read the ``scored`` columns, whose rows are named in the column ``side`` or else numbered."""
     table = columns.table
+    scored = columns.without_quantities(scored)
     scores = np.column_stack([columns.scores(column) for column in scored])
     notes = []
-    if _is_mean_of_the_rest(scores):
-        scores, scored = scores[:, :-1], scored[:-1]
+    for end in range(len(scored), max(len(scored) - _MAX_STATISTICS, 0), -1):
+        if _is_mean_of_the_rest(scores[:, :end]):  # and what follows a mean is its spread
+            scores, scored = scores[:, : end - 1], scored[: end - 1]
+            break
     if _is_mean_of_the_rest(scores.T):
         notes.append(f"Row {table.rows[-1].number} is the mean of the others: left out.")
         scores = scores[:-1]
-    if spare := [table.label(column) for column in table.columns if column not in (side, *scored)]:
-        notes.append(f"Columns that hold no scores of their own are left out: {listed(spare)}.")
+    if spare := [table.label(column) for column in sorted(set(table.columns) - {side, *scored})]:
+        notes.append(f"Columns that are not read as scores: {listed(spare)}.")
     given = ~np.isnan(scores)
+    needed = np.pad(given.any(axis=1), (0, len(table.rows) - len(scores)))
     if side is None:
         notes.append("The rows have no names, so they are numbered from 1.")
         down = np.array([str(number + 1) for number in range(len(scores))], dtype=object)
     else:
-        down = columns.names(side, np.resize(given.any(axis=1), len(table.rows)))[: len(scores)]
+        down = columns.names(side, needed)[: len(scores)]
     across = np.array([table.header[column] for column in scored], dtype=object)
     if not table.header_row.cells:
         across = np.array([str(number + 1) for number in range(len(scored))], dtype=object)
@@ -54,12 +60,23 @@ def read_score_grid(
         notes.append(f"Rows with no score are left out: {listed(empty)}.")
 
     sounds_in = options.sounds_in or _orientation(columns, side, list(down), list(across), options, sources)
+    if sounds_in == "rows":
+        if side is not None:
+            down = columns.sound_names(side, needed)
+        if unlike := _outside_a_series(list(across)):
+            notes.append(f"These columns are taken as raters; delete any that is not one: {listed(unlike)}.")
     row, column = np.nonzero(given) if sounds_in == "rows" else np.nonzero(given.T)[::-1]
     sounds, raters = (down[row], across[column]) if sounds_in == "rows" else (across[column], down[row])
     ratings = Ratings(
         name_raters(table.source, list(raters)), name_sounds(table.source, list(sounds)), scores[row, column]
     )
     return Sheet(ratings, f"a grid with the sounds in {sounds_in}", notes)
+
+
+def _outside_a_series(labels: list[str]) -> list[str]:
+    """Find the headings that may be raters' names or may be anything else, unlike R1, R2 and so on."""
+    shapes = Counter(map(shape, labels))
+    return [label for label in labels if shapes[shape(label)] == 1]
 
 
 def _is_mean_of_the_rest(scores: np.ndarray) -> bool:
@@ -85,8 +102,9 @@ def _orientation(
         return "rows" if options.sound_column else "columns"
     heading = None if side is None else columns.roles[side]
     kind_down, kind_across = kind_of_labels(down), kind_of_labels(across)
-    rows = "sound" in (heading, kind_down) or kind_across == "rater"
-    turned = "rater" in (heading, kind_down) or kind_across == "sound"
+    # The corner may be wrong: a sheet that was transposed keeps it.
+    rows = (heading in ("sound", "condition")) + (kind_down == "sound") + (kind_across == "rater")
+    turned = (heading == "rater") + (kind_down == "rater") + (kind_across == "sound")
     if rows == turned:
         rows, turned = (2 * count_matches(labels, sources) > len(labels) for labels in (down, across))
     if rows == turned:
@@ -96,4 +114,4 @@ def _orientation(
             "Give --sounds-in rows or --sounds-in columns"
             + ("." if side is None else ", or name the labels' column with --sound-column or --rater-column.")
         )
-    return "rows" if rows else "columns"
+    return "rows" if rows > turned else "columns"

@@ -68,25 +68,32 @@ class Sheet:
 
 def name_raters(source: str, labels: Sequence[str]) -> Names:
     """Number the raters. "R1" and "r1" are one."""
-    return _numbered(source, labels, {label: folded(label) for label in set(labels)}, "raters", MAX_RATERS)
+    return _numbered(labels, _folded(source, labels, "raters", MAX_RATERS))
 
 
 def name_sounds(source: str, labels: Sequence[str], limit: int = MAX_SOUNDS) -> Names:
     """Number the sounds. "T1", "t1" and "T1.wav" are one, unless there is a "T1.flac" as well."""
-    keys = {label: folded(label) for label in set(labels)}
+    keys = _folded(source, labels, "sounds", limit)
     files = defaultdict(set)
     for key in keys.values():
         if without_suffix(key) != key:
             files[without_suffix(key)].add(key)
     keys = {label: min(files[key]) if len(files[key]) == 1 else key for label, key in keys.items()}
-    return _numbered(source, labels, keys, "sounds", limit)
+    return _numbered(labels, keys)
 
 
-def _numbered(source: str, labels: Sequence[str], keys: dict[str, str], what: str, limit: int) -> Names:
+def _folded(source: str, labels: Sequence[str], what: str, limit: int) -> dict[str, str]:
+    """Give what identifies each distinct label, in order of appearance."""
+    distinct = dict.fromkeys(labels)
+    if len(distinct) > limit:
+        raise InputError(f"{source}: {len(distinct)} {what} is above the limit of {limit}. Split the sheet.")
+    return {label: folded(label) for label in distinct}
+
+
+def _numbered(labels: Sequence[str], keys: dict[str, str]) -> Names:
     spellings: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        spellings.setdefault(keys[label], label)
-    if len(spellings) > limit:
-        raise InputError(f"{source}: {len(spellings)} {what} is above the limit of {limit}. Split the sheet.")
+    for label, key in keys.items():
+        spellings.setdefault(key, label)
     numbers = {key: number for number, key in enumerate(spellings)}
-    return Names(list(spellings.values()), np.array([numbers[keys[label]] for label in labels], dtype=int))
+    number_of = {label: numbers[key] for label, key in keys.items()}
+    return Names(list(spellings.values()), np.fromiter(map(number_of.__getitem__, labels), int, len(labels)))

@@ -1,6 +1,7 @@
 """Recognising how a jury sheet is laid out. Where its words do not tell, the user is asked."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,14 +11,14 @@ from soundq_tf.console.options import SheetOptions
 from soundq_tf.errors import InputError
 from soundq_tf.io.cells import Grid, is_missing, is_number, read_grid
 from soundq_tf.io.folders import Source
-from soundq_tf.io.names import folded, listed, words
+from soundq_tf.io.names import folded, listed, statistic, words
 from soundq_tf.io.tables import find_header, table_under
 from soundq_tf.jury.choices import read_choices
 from soundq_tf.jury.columns import Columns
 from soundq_tf.jury.grids import read_score_grid
 from soundq_tf.jury.responses import Means, Ratings, Sheet, name_raters, name_sounds
 from soundq_tf.jury.scale import Scale
-from soundq_tf.jury.vocabulary import is_heading, kind_of_labels, role
+from soundq_tf.jury.vocabulary import is_heading, kind_of_labels, role, shape
 
 _OR_A_GRID = " If each column is a rater or a sound, give --sounds-in rows or --sounds-in columns instead."
 
@@ -43,8 +44,8 @@ def _is_data(grid: Grid, header: int) -> bool:
     values = [cell for cell in cells if not is_missing(cell)]
     if not values or not is_number(values[-1]) or any(map(role, (corner, *values))):
         return False
-    below = [_shape(row[0]) for row in grid.rows[header + 1 :]]
-    if is_number(corner) or (corner and _shape(corner) in below):
+    below = {row[0] for row in grid.rows[header + 1 :]}
+    if is_number(corner) or (corner and shape(corner) in map(shape, below)):
         counts_up = [corner, *values] == [str(n + 1) for n in range(len(cells) + 1)]
         return not (counts_up and len(values) > 4)
     if not all(map(is_number, values)) or not corner:
@@ -53,10 +54,6 @@ def _is_data(grid: Grid, header: int) -> bool:
         float(a) < float(b) for a, b in pairwise(values)
     )
     return len(values) < 3 or not rising
-
-
-def _shape(name: str) -> list[str]:
-    return ["0" if word.isdecimal() else word for word in words(name)]
 
 
 def _read_scores(columns: Columns, options: SheetOptions, sources: Sequence[Source]) -> Sheet:
@@ -75,6 +72,7 @@ def _read_scores(columns: Columns, options: SheetOptions, sources: Sequence[Sour
         raise InputError(
             f"{table.source}: the rater, the sound and the score each need a column of their own."
         )
+    rater, sound = _completed(columns, rater, sound, score)
     side = next((column for column in (sound, rater) if column is not None), None)
     side = _unheaded_side(columns, score) if side is None else side
     candidates = columns.possible_scores(rater, sound, side)
@@ -87,16 +85,32 @@ def _read_scores(columns: Columns, options: SheetOptions, sources: Sequence[Sour
     labels = [column for column in table.columns if column not in (score, rater)]
     if rater is not None or side is None:
         raise columns.unclear("sound", labels)
-    if len(set(table.text(side))) < len(table.rows) and len(labels) > 1:
+    names = columns.sound_names(side, ~np.isnan(table.numbers(score)))
+    if len(set(names)) < len(names) and len(labels) > 1:
         others = [column for column in labels if column != sound]
         raise columns.unclear("rater", others, "" if sound is not None else " Give --sound-column too.")
     return _read_means(columns, side, score)
 
 
+def _completed(
+    columns: Columns, rater: int | None, sound: int | None, score: int | None
+) -> tuple[int | None, int | None]:
+    """Beside a column of scores, "Vehicle" may stand for the sound, and "Name" for the rater."""
+    table = columns.table
+    if score is None and not columns.having("score"):
+        return rater, sound
+    if sound is None and rater is not None:
+        sound = next((column for column in columns.having("condition") if column not in (rater, score)), None)
+    elif rater is None and sound is not None and (name := table.find("name")) not in (None, sound, score):
+        pairs = set(zip(table.text(sound), table.text("name"), strict=True))
+        rater = name if len(pairs) > len(set(table.text(sound))) else None
+    return rater, sound
+
+
 def _unheaded_side(columns: Columns, score: int | None) -> int | None:
     """Find the column that names the rows, where no heading says "sound" or "rater"."""
     table = columns.table
-    text = [c for c in table.columns if c not in columns.numeric and c != score and any(table.text(c))]
+    text = [c for c in sorted(set(table.columns) - {*columns.numeric, score}) if any(table.text(c))]
     # Text after the scores is usually remarks, which name nothing unless every row has its own.
     names = [column for column in text if column < columns.numeric[-1]]
     first = table.columns[0]
@@ -114,7 +128,7 @@ def _numbers_the_rows(columns: Columns, column: int) -> bool:
     table = columns.table
     cells, heading = table.text(column), table.header[column]
     if not table.header_row.cells:
-        return cells == [str(row + 1) for row in range(len(cells))]
+        return columns.counts_up(column)
     like_the_next = words(heading)[:1] == words(table.header_row[column + 1])[:1]
     if like_the_next or not all(cell.isdecimal() for cell in cells):
         return False
@@ -123,8 +137,8 @@ def _numbers_the_rows(columns: Columns, column: int) -> bool:
 
 def _is_grid(columns: Columns, side: int | None, candidates: list[int]) -> bool:
     """Tell columns of raters or sounds from columns of different quantities."""
-    headings = [columns.table.header[column] for column in candidates]
-    if kind_of_labels(headings):
+    plain = columns.without_quantities(candidates)
+    if kind_of_labels([columns.table.header[column] for column in plain]):
         return True
     if any(columns.roles[column] in ("score", "quantity") for column in candidates) or len(candidates) < 2:
         return False
@@ -149,9 +163,16 @@ def _score_column(columns: Columns, candidates: list[int], given: int | None, ot
 
 def _read_list(columns: Columns, rater: int, sound: int, score: int, mushra: bool) -> Sheet:
     table = columns.table
+    summaries = {
+        name for column in (rater, sound) for name in set(table.text(column)) if statistic(name) == "mean"
+    }
+    if summaries and (rows := [row for row in table.rows if not summaries & {row[rater], row[sound]}]):
+        sheet = _read_list(Columns(replace(table, rows=rows), columns.scale), rater, sound, score, mushra)
+        note = f"Rows that sum up the others are left out: {listed(sorted(summaries))}."
+        return replace(sheet, notes=[note, *sheet.notes])
     scores = columns.scores(score)
     given = _some_scores(columns, score, scores)
-    sounds = columns.names(sound, given)
+    sounds = columns.sound_names(sound, given, rater)
     if mushra and sound == table.find("rating_stimulus"):  # every trial has its own C1, C2 and reference
         sounds = columns.names(table.index("trial_id"), given) + "/" + sounds
     ratings = Ratings(
@@ -169,7 +190,7 @@ def _read_means(columns: Columns, sound: int, score: int) -> Sheet:
     table = columns.table
     scores = columns.scores(score)
     given = _some_scores(columns, score, scores)
-    names = columns.names(sound, given)
+    names = columns.sound_names(sound, given)
     sounds = name_sounds(table.source, list(names[given]))
     counts = np.bincount(sounds.index)
     means = np.bincount(sounds.index, scores[given]) / counts
@@ -198,6 +219,8 @@ def _some_scores(columns: Columns, column: int, scores: np.ndarray) -> np.ndarra
 
 
 def _unscored(sounds: np.ndarray, given: np.ndarray) -> list[str]:
+    if given.all():
+        return []
     scored = {"", *map(folded, set(sounds[given]))}
     names = [name for name in dict.fromkeys(sounds) if folded(name) not in scored]
     return [f"Sounds with no score are left out: {listed(names)}."] if names else []

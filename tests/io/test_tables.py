@@ -32,10 +32,9 @@ def assert_clean(table):
     [
         CLEAN,
         GERMAN,
-        GERMAN.encode("cp1252"),
         "sep=;\n" + GERMAN,
         CLEAN.encode("utf-8-sig"),
-        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", "\t").replace("Tür", "Tür\0"),
         CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",,\n").replace(",", " , "),
@@ -43,6 +42,7 @@ def assert_clean(table):
         CLEAN.replace("file,spl_db,n10_sone", "FILE,SPL (dB),N10 [sone]"),
         CLEAN.replace("sone\n", "sone\n,dB,\n"),
         "Seat test, May\nOperator,Kim\n\n" + CLEAN + "\nMean,63.25,7.2\nExported on Monday\n",
+        "Project,X12,Hall 3\nOperator,Kim,2\n\n" + CLEAN + "\nOperator,Kim\nDate,3 May\n",
         CLEAN.replace("\nb,", "\nfile,spl_db,n10_sone\nb,"),
     ],
 )
@@ -86,7 +86,8 @@ def test_a_workbook_gives_the_same_table_and_true_addresses(tmp_path):
         (CLEAN.replace("spl_db", "n10_sone"), "columns B and C"),
         (CLEAN.replace("n10_sone", "loud"), "no column 'n10_sone'.*file, spl_db, loud"),
         ("", "is empty"),
-        (b"RIFF\0\0\0\x01\x81", "not a table"),
+        (GERMAN.encode("cp1252"), "line 2: is not UTF-8 text.*CSV UTF-8"),
+        (CLEAN.encode("utf-16"), "line 1: is not UTF-8 text"),
         (b"PK\x03\x04broken", "cannot be read as a workbook"),
     ],
 )
@@ -101,9 +102,11 @@ def test_oversized_tables_are_refused(tmp_path, monkeypatch):
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match=r"ZZ100000.*limit"):
         read_table(tmp_path / "far.xlsx")
-    for limit in ("MAX_CELLS", "MAX_BYTES"):
-        monkeypatch.setattr(cells, limit, 5)
-        with pytest.raises(InputError, match="limit"):
+    with pytest.raises(InputError, match="limit"):
+        table_of(tmp_path, "a" + ",b" * 2000 + "\n" + "1\n" * 1000)
+    for limit in ("MAX_CELLS", "MAX_COLUMNS", "MAX_BYTES"):
+        with monkeypatch.context() as patch, pytest.raises(InputError, match="limit"):
+            patch.setattr(cells, limit, 2)
             table_of(tmp_path, CLEAN)
 
 

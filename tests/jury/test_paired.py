@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -44,10 +45,29 @@ def test_every_way_of_writing_a_choice_gives_the_same_scores(judge):
     for header, code in [
         ("listener,A,B,preferred", lambda a, b, winner: winner),
         ("Rater,Sound 1,Sound 2,Choice", lambda a, b, winner: "A" if winner == a else "b"),
+        ("subject,stim1,stim2,choice", lambda a, b, winner: "Sound A" if winner == a else 2),
+        ("rater,left,right,less annoying", lambda a, b, winner: winner),
         ("rater,first,second,more annoying", lambda a, b, winner: b if winner == a else a),
     ]:
         sheet = [[header], *((rater, a, b, code(a, b, winner)) for rater, a, b, winner in rows)]
         np.testing.assert_allclose(by_sound(judge(sheet)), expected)
+
+
+def test_a_tally_and_a_column_for_each_rater_give_the_same_scores_as_a_list(judge):
+    choices = simulated_choices()
+    expected = by_sound(judge([("rater", "winner", "loser"), *choices], screening="none"))
+    tally = Counter(choice[1:] for choice in choices)
+    counted = judge([("winner", "loser", "count"), *((*pair, count) for pair, count in tally.items())])
+    np.testing.assert_allclose(by_sound(counted), expected)
+    wide = [("Sound A", "Sound B", *(f"R{rater}" for rater in range(12)))]
+    wide += [
+        (*pair, *(w for _, w, lost in choices if {w, lost} == set(pair)))
+        for pair in combinations(range(8), 2)
+    ]
+    wide[1:] = [[f"T{sound}" for sound in row] for row in wide[1:]]
+    np.testing.assert_allclose(by_sound(judge(wide, screening="none")), expected)
+    with pytest.raises(InputError, match="whole numbers of choices"):
+        judge("winner,loser,count\nx,y,1e9\n")
 
 
 def test_a_sound_that_always_wins_stays_on_the_scale_at_its_best_end(judge):

@@ -1,9 +1,7 @@
+import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from soundq_tf.console.options import SheetOptions
 from soundq_tf.errors import InputError
@@ -20,7 +18,6 @@ RATINGS = [
 ]
 LONG = "rater,sound,score\n" + "".join(",".join(rating) + "\n" for rating in RATINGS)
 TURNED = ",T1,T2,T3,T4\nAnn,2,5,7,9\nMax,3,4,8,9\nSD,2.5,6,6,9\n"
-PAIRED = "rater,a,b,preferred\nR1,T1,T2,T2\nR1,T2,T3,T3\nR1,T1,T3,T3\n"
 
 
 def with_column(sheet, *cells):
@@ -43,6 +40,17 @@ def with_column(sheet, *cells):
         with_column(WIDE, "Keskiarvo", *MEANS),
         WIDE + "Keskiarvo,5.75,6,5.88\n",
         with_column(with_column(WIDE, "Speed (km/h)", 0, 5, 8, 120), "Remarks", "", "boomy", "", ""),
+        with_column(with_column(WIDE, "Keskiarvo", *MEANS), "Hajonta", 1, 1, 1, 1),
+        with_column(with_column(WIDE, "AVG", *MEANS), "STDEV.S", 1, 1, 1, 1),
+        with_column(with_column(WIDE, "Sharpness (acum)", 1.1, 1.2, 1.3, 1.4), "dB(A)", 61, 55, 50, 48),
+        with_column(with_column(WIDE, "Fan setting", 1, 2, 3, 4), "Ranking", 4, 3, 2, 1),
+        "".join(f"{index},{line}\n" for index, line in zip(["", *"0123"], WIDE.split(), strict=True)),
+        "Vehicle,Ann,Son,Cy\n" + BODY,
+        "sound" + TURNED.replace("Ann", "R1").replace("Max", "R2").replace("SD", "R3"),
+        "Project,X12,Date,May\nOperator,Kim,Room,3\n\n" + WIDE + "\nScale,1 = bad,10 = good\n",
+        LONG + "Mean,T1,2.5\nMean,T2,6\nR1,Average,5.75\nR2,Average,6\n",
+        LONG.replace("rater,sound,score", "Juror,Vehicle,Subjective rating"),
+        LONG.replace("rater", "Name"),
         with_column(TURNED, "Age", 31, 45, 28),
         with_column(WIDE, "R4", "", "n/a", "", ""),
         LONG.replace("rater,sound,score", "ListenerID,File name,Annoyance"),
@@ -74,6 +82,36 @@ def test_a_sheet_of_means_skips_the_screening(judge, sheet):
     assert verdict.noise_ceiling is None
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "Vehicle,Condition,R1,R2\nGolf,idle,1,3\nGolf,80,4,6\nPolo,idle,8,8\n",
+        "rater,sound,speed,session,score\nR1,Golf,idle,1,1\nR1,Golf,idle,2,3\nR1,Golf,80,1,5\nR1,Polo,idle,1,8",
+        "Vehicle,Gear,Score\nGolf,idle,2\nGolf,80,5\nPolo,idle,8\n",
+    ],
+)
+def test_one_vehicle_in_two_conditions_is_two_sounds_and_not_a_repeat(judge, sheet):
+    scores = judge(sheet).scores.set_index("sound")["score"]
+    assert scores.to_dict() == {"Golf/idle": 2, "Golf/80": 5, "Polo/idle": 8}
+
+
+def test_fan_settings_called_min_and_max_are_sounds(judge):
+    assert judge(WIDE.replace("T1", "Min").replace("T4", "Max")).scores["score"].tolist() == MEANS
+    assert judge(WIDE + "Min,2,3,2.5\nMax,9,9,9\n").scores["score"].tolist() == MEANS
+
+
+def test_a_column_unlike_the_other_raters_is_pointed_out(judge):
+    assert "taken as raters; delete any that is not one: Kim." in judge(WIDE.replace("R3", "Kim")).notes[0]
+    assert judge(WIDE).notes == ()
+
+
+def test_sheets_with_too_many_names_are_refused(judge):
+    for column, limit in [("sound", 5000), ("rater", 2000)]:
+        other = "rater" if column == "sound" else "sound"
+        with pytest.raises(InputError, match=f"{limit + 1} {column}s is above the limit of {limit}"):
+            judge(f"{column},{other},score\n" + "".join(f"x{n},y,5\n" for n in range(limit + 1)))
+
+
 def test_webmushra_sounds_are_named_by_trial_and_stimulus(judge):
     header = (
         "session_test_id,age,session_uuid,trial_id,rating_stimulus,rating_score,rating_time,rating_comment"
@@ -97,7 +135,7 @@ def test_the_real_ansys_export_gives_its_panel_size_and_noise_ceiling(shared):
 @pytest.mark.parametrize(
     ("sheet", "message", "options"),
     [
-        (",Ann,Bob,Cy\n" + BODY.replace("T", "car "), "--sounds-in", {"sounds_in": "rows"}),
+        (",Ann,Bob,Cy\n" + BODY.replace("T", "Golf "), "--sounds-in", {"sounds_in": "rows"}),
         ("2,3,2.5\n5,4,6\n7,8,6\n9,9,9", "4 rows", {"sounds_in": "rows"}),
         (LONG.replace("rater", "who"), "--rater-column from: who", {"rater_column": "WHO"}),
         (LONG.replace("sound", "what"), "--sound-column from: what", {"sound_column": "B"}),
@@ -121,8 +159,8 @@ def test_an_unclear_layout_names_the_option_that_settles_it(judge, sheet, messag
 
 
 def test_the_recordings_settle_which_way_round_a_grid_lies(judge):
-    sources = [Source(f"car{n}.wav", Path()) for n in range(1, 5)]
-    assert judge(TURNED.replace("T", "car"), sources=sources).scores["score"].tolist() == MEANS
+    sources = [Source(f"Golf{n}.wav", Path()) for n in range(1, 5)]
+    assert judge(TURNED.replace("T", "Golf"), sources=sources).scores["score"].tolist() == MEANS
 
 
 @pytest.mark.parametrize(
@@ -146,27 +184,7 @@ def test_a_sound_with_no_score_is_listed(judge):
         assert "T5" in " ".join(judge(sheet).notes)
 
 
-@settings(max_examples=250)
-@given(
-    st.sampled_from([WIDE, LONG, TURNED, PAIRED, BODY, "sound,mean,sd,n\nT1,2,1,9\nT2,3,0,9\n"]),
-    st.lists(
-        st.tuples(
-            st.integers(0, 70),
-            st.integers(0, 30),
-            st.sampled_from(
-                ["", ",", ";", "\n", '"', "1", "1e999", "nan", "Mean", "rater", "score", "²", "b"]
-            ),
-        ),
-        max_size=3,
-    ),
-)
-@pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_a_mangled_sheet_gives_scores_on_the_scale_or_a_message(judge, sheet, edits):
-    for start, length, text in edits:
-        sheet = sheet[:start] + text + sheet[start + length :]
-    try:
-        scores = judge(sheet).scores
-    except InputError as error:
-        assert "sheet.csv" in str(error)
-    else:
-        assert len(scores) and np.all((scores["score"] >= 1) & (scores["score"] <= 10))
+@pytest.mark.skipif(sys.platform == "win32", reason="the caps on time and memory need Unix")
+def test_damaged_sheets_and_chunks_give_a_sound_result_or_a_message(python):
+    printed = python(Path(__file__).parents[2] / "tools/fuzz_parsers.py", "--cases", 600).stdout
+    assert all(f"{kind} {end}" in printed for kind in ("sheets", "chunks") for end in ("read", "refused"))

@@ -1,0 +1,141 @@
+"""Feed damaged jury sheets and calibration chunks to their parsers, under a cap on time and memory.
+
+Every input must give a sound result or an ``InputError``. The exit status is 1 if one does not. Unix only.
+"""
+
+import argparse
+import csv
+import io
+import math
+import random
+import resource
+import signal
+import struct
+import sys
+import tempfile
+import traceback
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import soundfile
+
+from soundq_tf.console.options import SCREENINGS, SheetOptions
+from soundq_tf.console.output import say
+from soundq_tf.errors import InputError
+from soundq_tf.io.recordings import read_recording
+from soundq_tf.jury.verdict import judge_sheet
+
+MAX_SECONDS, MAX_MEMORY_BYTES = 5, 2**31
+
+SHEETS = [
+    "sound,speed,R1,R2,R3,R4,Mean\nT1,60,2,3,2.5,4,2.9\nT1,80,5,4,6,,5\nT3,60,7,8,6,1,5.5\nT4,60,9,9,9,9,9",
+    ",T1,T2,T3,T4\nAnn,2,5,7,9\nMax,3,4,8,9\nSD,2.5,6,6,9",
+    "2,3,2\n5,4,6\n7,8,6\n9,9,9",
+    "rater,sound,score\nR1,T1,2\nR1,T2,5\nR1,T3,7\nR2,T1,3\nR2,T2,4\nR2,T3,9\nR2,T3,8",
+    "session_uuid,trial_id,rating_stimulus,rating_score\nu,t,C1,2\nu,t,C2,5\nv,t,C1,3\nv,t,C2,7",
+    "Test name,HVAC\n\nGroups names,All participants,,\n,Mean,SD,N\nT1,2.5,1,9\nT2,5,0,9",
+    "rater,a,b,preferred\nR1,x,y,x\nR1,y,z,tie\nR1,x,z,z\nR2,x,y,y\nR2,y,z,y\nR2,z,x,x",
+    "Sound A,Sound B,R1,R2\nx,y,A,B\ny,z,A,A\nx,z,B,",
+    "winner,loser,count\nx,y,8\ny,x,2\ny,z,7",
+]
+WORDS = sorted({cell for sheet in SHEETS for line in sheet.splitlines() for cell in line.split(",")})
+WORDS += ["0", "-1", "1e308", "1e-320", "1,234", "nan", "²", "(dB)", "Name", "Min", "se", "T1.wav", "\n", '"']
+LONG_RUNS = ["1", " ", "(", "'", "a/", "1,", "0"]
+
+
+def damaged_bytes(data: bytes, rng: random.Random) -> bytes:
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randrange(len(data) + 1)
+        junk = rng.choice([b"", b"\xff" * 4, bytes(4), rng.randbytes(rng.randint(1, 4))])
+        data = data[:start] + junk + data[start + rng.choice([len(junk), len(junk), 0, 9]) :]
+    return data
+
+
+def damaged_rows(rng: random.Random) -> list[list[str]]:
+    rows = [line.split(",") for line in rng.choice(SHEETS).splitlines()]
+    for _ in range(rng.randint(1, 4)):
+        row = rng.choice(rows)
+        column, word = rng.randrange(len(row) + 1), rng.choice(WORDS)
+        match rng.randrange(9):
+            case 0:
+                rows.insert(rng.randrange(len(rows)), row[: column or None])
+            case 1:
+                rows = [other for other in rows if other is not row] or rows
+            case 2:
+                rows = [[*other[:column], *other[column + 1 :]] for other in rows]
+            case 3:
+                rows = [[*other[:column], rng.choice([word, *other]), *other[column:]] for other in rows]
+            case 4:
+                for other in rows[1:]:
+                    other[column : column + 1] = [word]
+            case 5:
+                row[column : column + 1] = [rng.choice(LONG_RUNS) * rng.choice([50, 30_000]) + word]
+            case _:
+                row[column : column + 1] = [word]
+    return rows
+
+
+def try_a_sheet(path: Path, rng: random.Random) -> None:
+    rows = damaged_rows(rng)
+    if rng.random() < 0.05:
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+    else:
+        csv.writer(text := io.StringIO(), delimiter=rng.choice(",;\t")).writerows(rows)
+        path.write_bytes(text.getvalue().encode())
+    if rng.random() < 0.2:
+        path.write_bytes(damaged_bytes(path.read_bytes(), rng))
+    rater, sound, score = (rng.choice("ABCD") if rng.random() < 0.1 else None for _ in range(3))
+    sounds_in = rng.choice([None, None, "rows", "columns"])
+    options = SheetOptions((1, 10), None, rater, sound, score, sounds_in, rng.choice(SCREENINGS))
+    scores = judge_sheet(path, options).scores
+    assert len(scores) and scores["score"].between(1, 10).all() and all(scores["sound"]), scores
+
+
+def try_a_chunk(path: Path, rng: random.Random) -> None:
+    channel = struct.pack("<fH3sH2s2f", 1.5, 3, b"mic", 2, b"Pa", 0, 1)
+    body = b"".join(b"le0%d" % index + struct.pack("<I", len(channel)) + channel for index in range(2))
+    soundfile.write(path, np.full((16, 2), 0.5), 48000, format="WAV")
+    path.write_bytes(path.read_bytes() + damaged_bytes(b"LEA " + struct.pack("<I", len(body)) + body, rng))
+    assert 0 < np.square(read_recording(path).pressure_pa).mean() < math.inf
+
+
+def out_of_time(*_: object) -> None:
+    raise TimeoutError(f"above {MAX_SECONDS} s")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=10_000, help="inputs for each parser")
+    parser.add_argument("--seed", type=int, default=0, help="seed of the first input; the next has one more")
+    arguments = parser.parse_args()
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    signal.signal(signal.SIGPROF, out_of_time)
+    warnings.simplefilter("error", RuntimeWarning)
+    outcomes: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(arguments.seed, arguments.seed + arguments.cases):
+            for name, attempt in [("sheets", try_a_sheet), ("chunks", try_a_chunk)]:
+                signal.setitimer(
+                    signal.ITIMER_PROF, MAX_SECONDS
+                )  # processor time: a busy machine is no fault
+                try:
+                    attempt(Path(folder) / "input", random.Random(seed))
+                    outcomes[f"{name} read"] += 1
+                except InputError:
+                    outcomes[f"{name} refused"] += 1
+                except Exception:
+                    outcomes["failed"] += 1
+                    say(f"--seed {seed} --cases 1\n{traceback.format_exc(limit=-3)}")
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    say(", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items())))
+    return int("failed" in outcomes)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
