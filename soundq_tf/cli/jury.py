@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from soundq_tf.cli.report_option import add_report_option, report_path
 from soundq_tf.console.options import add_sheet_options, sheet_options
 from soundq_tf.console.output import say
 from soundq_tf.errors import InputError
@@ -13,12 +14,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Declare the arguments of ``soundq jury``."""
     parser.add_argument("file", type=Path, metavar="FILE", help="the jury's scores, as CSV or a workbook")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write scores.csv and raters.csv here")
+    add_report_option(parser, "jury.html, in the folder of --out")
     add_sheet_options(parser)
 
 
 def run(arguments: Namespace) -> None:
     """Judge the sheet, print the verdict, and write it if asked."""
     options, out = sheet_options(arguments), arguments.out
+    report = report_path(arguments, Path(out or ".") / "jury.html", [arguments.file])
 
     from soundq_tf.jury.summary import FILES, show_verdict, write_verdict
     from soundq_tf.jury.verdict import judge_sheet
@@ -33,3 +36,8 @@ def run(arguments: Namespace) -> None:
     if out is not None:
         write_verdict(verdict, out)
         say(f"\nWrote {' and '.join(FILES)} to {out}.")
+    if report is not None:
+        from soundq_tf.report.jury_page import write_jury_page
+
+        write_jury_page(verdict, options, arguments.file, report)
+        say(f"\nWrote {report}.")

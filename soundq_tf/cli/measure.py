@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
+from soundq_tf.cli.report_option import add_report_option, report_path
 from soundq_tf.console.options import add_audio_options, audio_options
 from soundq_tf.console.output import progress_bar, say, show_table, warn
 from soundq_tf.console.status import BAD_INPUT, SUCCESS
@@ -50,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE.csv", help="write the results, with third octaves and annoyance"
     )
+    add_report_option(parser, "beside --out, or measure.html")
     add_audio_options(parser)
 
 
@@ -80,8 +82,13 @@ def run(arguments: Namespace) -> int:
     if arguments.high_pass_hz is not None and not arguments.high_pass_hz > 0:
         raise InputError(f"--high-pass-hz is {arguments.high_pass_hz:g}. Give a frequency above 0.")
     sources = find_recordings(arguments.paths)
+    inputs = list(filter(None, [options.calibrator, *(source.path for source in sources)]))
+    beside = arguments.out or Path("measure")
+    report = report_path(arguments, beside.parent / f"{beside.stem}.html", inputs)
     if arguments.out:
-        check_not_an_input(arguments.out, filter(None, [options.calibrator, *(s.path for s in sources)]))
+        check_not_an_input(arguments.out, inputs)
+        if report and report.resolve() == arguments.out.resolve():
+            raise InputError(f"--out and --report both name {report}. Give --out a .csv file.")
         if arguments.out.is_file() and arguments.out.suffix.lower() != ".csv":
             raise InputError(f"{arguments.out} exists and is not a CSV file. Give another --out.")
 
@@ -98,6 +105,8 @@ def run(arguments: Namespace) -> int:
         finally:
             if arguments.out:
                 _write(rows, arguments.out)
+            if report:
+                _report(rows, arguments, errors, report)
     for message in dict.fromkeys(errors):
         warn(f"error: {message}")
     return BAD_INPUT if errors else SUCCESS
@@ -171,23 +180,51 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _show(rows: list[_Row], arguments: Namespace) -> None:
+def _table(rows: list[_Row]) -> tuple[list[str], list[list[str]]]:
     def cell(row: _Row, name: str) -> str:
         value = getattr(row.result, name)
         text = "-" if value is None else f"{value:.{_SHOWN[name][1]}f}"
         return f"({text})" if name == "thd_percent" and row.thd_is_doubtful() else text
 
     header = ["File\n", "Ch.\n", *(heading for heading, _ in _SHOWN.values())]
-    show_table(header, [[row.file, row.channel, *(cell(row, name) for name in _SHOWN)] for row in rows], 2)
-    say(f"\nFrom SPL on, each is the value exceeded 10 % of the time. Sound field: {arguments.field}.")
+    return header, [[row.file, row.channel, *(cell(row, name) for name in _SHOWN)] for row in rows]
+
+
+def _legend(rows: list[_Row], arguments: Namespace) -> list[str]:
+    lines = [f"From SPL on, each is the value exceeded 10 % of the time. Sound field: {arguments.field}."]
     if arguments.high_pass_hz:
-        say(f"All follow a {arguments.high_pass_hz:g} Hz fourth-order high-pass, which raises SII and AI.")
+        lines.append(
+            f"All follow a {arguments.high_pass_hz:g} Hz fourth-order high-pass, which raises SII and AI."
+        )
     if any(row.thd_is_doubtful() for row in rows):
-        say("A THD in brackets says little: the sound has no clear fundamental.")
+        lines.append("A THD in brackets says little: the sound has no clear fundamental.")
+    return lines
+
+
+def _notes(rows: list[_Row]) -> list[str]:
     notes = [f"{row.file}: {note}" for row in rows for note in row.file_notes]
     notes += [f"{row.file}, channel {row.channel}: {note}" for row in rows for note in row.notes()]
-    for note in dict.fromkeys(notes):
+    return list(dict.fromkeys(notes))
+
+
+def _show(rows: list[_Row], arguments: Namespace) -> None:
+    show_table(*_table(rows), 2)
+    say("\n" + "\n".join(_legend(rows, arguments)))
+    for note in _notes(rows):
         warn(f"note: {note}")
+
+
+def _report(rows: list[_Row], arguments: Namespace, errors: list[str], path: Path) -> None:
+    from soundq_tf.report.measure_page import write_measure_page
+    from soundq_tf.report.page import Table
+
+    several = len({row.file for row in rows}) < len(rows)
+    named = [(f"{row.file}, ch. {row.channel}" if several else row.file, row.result) for row in rows]
+    table = Table(
+        "Metrics", " ".join(_legend(rows, arguments)), *_table(rows), 2, rest_in="the file of --out"
+    )
+    write_measure_page(named, table, _notes(rows), list(dict.fromkeys(errors)), path)
+    say(f"Wrote {path}")
 
 
 def _write(rows: list[_Row], path: Path) -> None:
