@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from soundq_tf.console.options import AudioOptions, audio_options, sheet_options
-from soundq_tf.console.output import say, tracked, warn
+from soundq_tf.console.output import progress_bar, say, tracked, warn
 from soundq_tf.errors import InputError
 from soundq_tf.features.runtime import start_tensorflow
 from soundq_tf.features.shapes import SAMPLE_RATE_HZ
@@ -84,6 +84,7 @@ def _train(
 ) -> None:
     start_tensorflow()
     from soundq_tf.deploy.interior_export import export_rater
+    from soundq_tf.report.interior_page import InteriorResults, write_interior_report
     from soundq_tf.training.interior.compact import Student
     from soundq_tf.training.interior.evaluation import build_learners, evaluate
 
@@ -109,6 +110,11 @@ def _train(
         "models": evaluation.models,
     }
     write_json(run.path / "metrics.json", metrics)
+    with progress_bar("report", 1):
+        sheet, predictor = sheet_options(arguments), exported[default].predictor
+        write_interior_report(
+            InteriorResults(data, sheet, settings, evaluation.results, metrics, predictor), run
+        )
     run.finish(
         predictor=exported[default].card,
         compact_predictor=exported["compact"].card if student else None,

@@ -1,0 +1,22 @@
+"""Figures for TensorBoard's Images tab."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import tensorflow as tf
+from matplotlib.figure import Figure
+
+from soundq_tf.report.drawing import as_pixels, house_style
+
+
+@house_style()
+def log_figures(figures: Mapping[str, Figure], logs: Path) -> None:
+    """Write each figure under its tag, as a TensorBoard run named ``figures``."""
+    folder = logs / "figures"
+    shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt left
+    writer = tf.summary.create_file_writer(str(folder))
+    with writer.as_default(step=0):
+        for tag, figure in figures.items():
+            tf.summary.image(tag, as_pixels(figure)[None])
+    writer.close()
