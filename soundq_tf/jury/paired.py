@@ -43,11 +43,11 @@ def count_wins(comparisons: Comparisons, raters: np.ndarray) -> np.ndarray:
 
 def check_linked(source: str, sounds: list[str], wins: np.ndarray) -> None:
     """Refuse sounds that no chain of comparisons links to the rest: they share no scale."""
-    from scipy.sparse.csgraph import connected_components
-
-    count, part = connected_components(wins > 0, directed=False)
-    if count > 1 or len(sounds) < 2:
-        apart = np.array(sounds)[part == np.bincount(part).argmin()]
+    linked = (wins + wins.T + np.eye(len(wins)) > 0).astype(np.float32)
+    for _ in range(len(wins).bit_length()):  # each squaring doubles the length of the chains
+        linked = np.sign(linked @ linked)
+    if not linked.all() or len(sounds) < 2:
+        apart = np.array(sounds)[linked[linked.sum(axis=1).argmin()] > 0]
         raise InputError(
             f"{source}: no comparison by a rater who was kept links {listed(apart)} to the other sounds. "
             "Compare them, or judge each set in a sheet of its own."

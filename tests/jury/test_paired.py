@@ -100,3 +100,8 @@ def test_circular_triads_follow_kendalls_formula(judge):
 def test_choices_that_give_no_scale_are_refused(judge, rows, message):
     with pytest.raises(InputError, match=message):
         judge("a,b,preferred\n" + rows)
+
+
+def test_a_long_chain_of_comparisons_links_its_ends(judge):
+    scores = judge([("winner", "loser"), *((f"T{n + 1}", f"T{n}") for n in range(40))]).scores
+    assert scores.set_index("sound")["score"].agg(["idxmin", "idxmax"]).tolist() == ["T0", "T40"]
