@@ -6,7 +6,6 @@ followed, for each p, by one over j. A real signal needs only half of the p.
 """
 
 import json
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -51,7 +50,8 @@ def _transform(graph: Any, frames: str, size: int) -> dict[str, str]:
         ]
         return graph.make_node(kind, names, attributes).output[0]
 
-    columns = max(factor for factor in range(1, math.isqrt(size) + 1) if size % factor == 0)
+    factors = (factor for factor in range(1, size + 1) if size % factor == 0)
+    columns = min(factors, key=lambda factor: size // factor + 2 * factor)  # the fewest multiplications
     first, second, lines = _factors(size // columns, columns)
     values = node("Reshape", node("Transpose", frames, perm=[1, 0]), np.array([size // columns, -1]))
     values = node("Reshape", node("MatMul", first, values), np.array([len(second), 2 * columns, -1]))
@@ -69,12 +69,11 @@ def _factors(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
     line = p[:, None] + rows * np.arange(columns)
     second = np.exp(-2j * np.pi * line[:, :, None] * np.arange(columns) / size)
     mirror = np.where(line > size // 2, -1, 1)[:, :, None]  # line k is the conjugate of line size - k
+    blocks = [[second.real, -second.imag], [mirror * second.imag, mirror * second.real]]
     position = np.empty(size // 2 + 1, dtype=np.int64)
     position[np.minimum(line, size - line)] = 2 * columns * p[:, None] + np.arange(columns)
     return (
         np.stack([first.real, first.imag], axis=1).reshape(-1, rows).astype(np.float32),
-        np.block([[second.real, -second.imag], [mirror * second.imag, mirror * second.real]]).astype(
-            np.float32
-        ),
+        np.block(blocks).astype(np.float32),
         position,
     )

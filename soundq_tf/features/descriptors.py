@@ -16,7 +16,7 @@ from keras import ops
 
 from soundq_tf.acoustics import _tables_modulation as hearing
 from soundq_tf.features.shapes import DESCRIPTORS, SAMPLE_RATE_HZ
-from soundq_tf.features.spectra import decibels, power_spectrum, weighted_sums
+from soundq_tf.features.spectra import at_least, decibels, power_spectrum, weighted_sums
 
 _CHANNELS_BARK = np.arange(0.5, 24)
 _LOWER_SLOPE_DB, _UPPER_SLOPE_DB = 27.0, 11.0  # per Bark
@@ -49,9 +49,7 @@ class Descriptors(keras.layers.Layer):
         self.long_window, self.short_window, self.kept = tuple(long_window), tuple(short_window), tuple(kept)
 
     def call(self, pressure_pa: Tensor) -> Tensor:
-        # A clip shorter than the windows is filled up with silence.
-        missing = ops.maximum(_SHORTEST_SAMPLES - ops.shape(pressure_pa)[1], 0)
-        pressure_pa = ops.pad(pressure_pa, ((0, 0), (0, missing)))
+        pressure_pa = at_least(pressure_pa, _SHORTEST_SAMPLES)
         values = _spectral(pressure_pa, *self.long_window) | _temporal(pressure_pa, *self.short_window)
         zero = 0 * pressure_pa[:, 0]
         return ops.stack([values[name] if name in self.kept else zero for name in DESCRIPTORS], axis=-1)

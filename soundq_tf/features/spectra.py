@@ -23,6 +23,11 @@ from soundq_tf.features.shapes import (
 )
 
 
+def at_least(pressure_pa: Tensor, samples: int) -> Tensor:
+    """Fill (batch, samples) up with silence, if it is shorter than ``samples``."""
+    return ops.pad(pressure_pa, ((0, 0), (0, ops.maximum(samples - ops.shape(pressure_pa)[1], 0))))
+
+
 def blocks(pressure_pa: Tensor, size: int) -> Tensor:
     """Fold (batch, samples) into (batch, blocks, size), dropping what does not fill the last block."""
     count = ops.shape(pressure_pa)[1] // size
@@ -72,7 +77,7 @@ class Segments(keras.layers.Layer):
     """
 
     def call(self, pressure_pa: Tensor) -> Tensor:
-        folded = blocks(pressure_pa, HOP_SAMPLES)
+        folded = blocks(at_least(pressure_pa, HOP_SAMPLES), HOP_SAMPLES)
         length = ops.shape(folded)[1]
         count = ops.maximum((length + FRAMES * 9 // 10) // FRAMES, 1)
         starts = ops.arange(count) * ops.maximum(length - FRAMES, 0) // ops.maximum(count - 1, 1)

@@ -1,6 +1,6 @@
 """Distilling and pruning the perceptual model into one for real-time use.
 
-Nearly all of the full model's time goes into its two spectra. The student takes fewer and shorter ones. It
+Nearly all of the full model's time goes into its two spectra. The student takes a fifth as many of them. It
 learns the teacher's scores, not the jury's, so it can also learn from variants that no jury has heard.
 """
 
@@ -23,7 +23,7 @@ from soundq_tf.training.interior.learners import Final, PerceptualLearner
 from soundq_tf.training.interior.rated_set import Sound
 from soundq_tf.training.workers import Workers
 
-WINDOWS = {"long_window": (2880, 5760), "short_window": (180, 300)}
+WINDOWS = {"long_window": (5760, 13_440), "short_window": (180, 300)}
 
 _GAINS_DB = (0, 3, -3)
 _LEAST_EFFECT = 0.02  # of the deviation of the scores; a descriptor that moves them less is pruned
