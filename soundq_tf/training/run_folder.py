@@ -72,6 +72,8 @@ class RunFolder:
         }
         write_json(self.path / "run.json", self._start | record | {"files": files})
         shutil.rmtree(self.scratch)
+        for leftover in self.path.rglob(f".{'[0-9a-f]' * 16}*"):  # of an ``atomic_write`` that was killed
+            leftover.unlink()
 
 
 @dataclass(frozen=True)

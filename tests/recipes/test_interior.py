@@ -1,0 +1,126 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from soundq_tf.deploy import load_predictor
+from soundq_tf.io.cache import open_cache
+from soundq_tf.recipes import interior
+from soundq_tf.training.interior.example import write_example
+from soundq_tf.training.workers import Workers
+
+SMALL = {"filters": [8, 8, 8], "lstm_units": 8, "batch_size": 32, "epochs": 1, "learning_rate": 0.01}
+
+
+def test_the_run_folder_is_whole_and_its_figures_follow_from_its_predictions(interior_run):
+    entries = {"run.json", "metrics.json", "predictions.csv", "report.html", "tensorboard", "compact"}
+    assert {p.name for p in interior_run.iterdir()} == entries | {"model.keras", "model.onnx", "saved_model"}
+    metrics = json.loads((interior_run / "metrics.json").read_bytes())
+    table = pd.read_csv(interior_run / "predictions.csv")
+    assert list(table) == ["file", "group", "fold", "model", "truth", "predicted"]
+    assert (table.groupby("group")["fold"].nunique() == 1).all()
+    errors = (table["truth"] - table["predicted"]).abs().groupby(table["model"]).mean()
+    assert dict(errors) == pytest.approx({name: model["mae"] for name, model in metrics["models"].items()})
+    assert errors[metrics["default"]] < errors["level_line"]
+    assert metrics["models"]["perceptual"]["level_check"]["agrees"]
+
+
+def test_with_shuffled_scores_only_the_papers_split_looks_good(recipe, interior_files, tmp_path):
+    sheet = pd.read_csv(interior_files.ratings)
+    scores = np.random.default_rng(0).permutation(np.resize([2, 5, 6.5, 8, 9.5], len(sheet)))
+    pd.DataFrame({"sound": sheet["sound"], "mean": scores}).to_csv(tmp_path / "shuffled.csv", index=False)
+    settings = {"paper_protocol": True, "seeds": 1, "network": SMALL | {"min_steps": 400}}
+    models = recipe("--ratings", tmp_path / "shuffled.csv", settings=settings)
+    chance = 1 / 5
+    assert models["cnn_bilstm"]["paper_protocol"]["accuracy"] > 3 * chance
+    for model in models.values():
+        assert model["accuracy"] < chance + 2.5 * np.sqrt(chance * (1 - chance) / len(scores))
+        assert model["r2"] < 0.15
+
+
+def test_fine_tuning_starts_from_the_earlier_run(recipe, interior_run, tmp_path, capsys):
+    recipe("--init", interior_run, status=2)
+    assert "could not be scored as unseen" in capsys.readouterr().err
+
+    new = write_example(tmp_path / "new", open_cache(), Workers(), vehicles=1, seed=9)
+    options = ["--audio", new.audio, "--ratings", new.ratings, "--calibrator", new.calibrator]
+    (tmp_path / "quick.yaml").write_text("networks: []")
+    options += ["--scale", 1, 10, "--config", tmp_path / "quick.yaml", "--init", interior_run]
+    assert interior.main([*map(str, options), "--out", str(tmp_path / "tuned")]) == 0
+    earlier, tuned = (
+        json.loads((run / "run.json").read_bytes()) for run in (interior_run, tmp_path / "tuned")
+    )
+    assert set(earlier["inputs"]["recordings"].values()) < set(tuned["inputs"]["init"])
+    assert tuned["preference"]["weights"] != earlier["preference"]["weights"]
+
+
+def test_on_the_real_jury_the_default_beats_the_line(shared, tmp_path):
+    folder = shared / "data" / "car_hvac_jury"
+    (tmp_path / "quick.yaml").write_text("networks: []")
+    options = ["--audio", folder / "audio", "--ratings", folder / "JLT_CE_data.csv", "--scale", 100, 0]
+    options += ["--config", tmp_path / "quick.yaml", "--out", tmp_path / "run"]
+    assert interior.main(list(map(str, options))) == 0
+    models = json.loads((tmp_path / "run" / "metrics.json").read_bytes())["models"]
+    assert np.mean(models["perceptual"]["mae_by_seed"]) <= 0.85 * np.mean(models["level_line"]["mae_by_seed"])
+    samples, rate_hz = soundfile.read(folder / "audio" / "carHVAC1.wav")
+    quiet, loud = (load_predictor(tmp_path / "run").rate(gain * samples.T, rate_hz) for gain in (1, 2))
+    assert quiet.score < loud.score  # on this scale, 100 is worst
+
+
+def missing_recording(audio, sheet):
+    (audio / "vehicle1_50kmh.wav").unlink()
+
+
+def unreadable_recording(audio, sheet):
+    (audio / "vehicle1_50kmh.wav").write_bytes(b"RIFF")
+
+
+def silent_recording(audio, sheet):
+    soundfile.write(audio / "vehicle1_50kmh.wav", np.zeros(48_000), 48_000)
+
+
+def score_out_of_range(audio, sheet):
+    sheet.loc[3, "R7"] = 534
+
+
+def too_few_recordings(audio, sheet):
+    for name in sheet["sound"][4:]:
+        (audio / f"{name}.wav").unlink()
+    sheet.iloc[4:] = None
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (missing_recording, "vehicle1_50kmh"),
+        (unreadable_recording, "vehicle1_50kmh.wav"),
+        (silent_recording, "digital silence"),
+        (score_out_of_range, "534"),
+        (too_few_recordings, "at least 6"),
+    ],
+)
+def test_bad_files_are_named_before_anything_is_written(
+    recipe, interior_files, tmp_path, capsys, spoil, message
+):
+    audio = shutil.copytree(interior_files.audio, tmp_path / "audio")
+    sheet = pd.read_csv(interior_files.ratings)
+    spoil(audio, sheet)
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    recipe("--audio", audio, "--ratings", tmp_path / "sheet.csv", status=2)
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+def test_bad_options_are_named(recipe, interior_files, interior_run, tmp_path, capsys):
+    recipe(settings={"epochs": 3}, status=2)
+    assert "unknown setting 'epochs'" in capsys.readouterr().err
+    recipe("--out", interior_run, status=2)
+    assert "never overwritten" in capsys.readouterr().err
+    files = ["--audio", interior_files.audio, "--ratings", interior_files.ratings, "--out", tmp_path / "run"]
+    for options, message in (([], "--scale WORST BEST"), (["--scale", 1, 10], "--full-scale-pa")):
+        assert interior.main(list(map(str, files + options))) == 2
+        assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
