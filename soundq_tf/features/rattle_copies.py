@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import soxr
+from scipy.fft import next_fast_len
 
 from soundq_tf import acoustics
 from soundq_tf.errors import InputError
 from soundq_tf.features.rattle import FEATURES, describe
 from soundq_tf.simulate.background import Colour, simulate_background
+from soundq_tf.simulate.seat import simulate_fault
 from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
 
 TEN_QUANTITIES = (
@@ -32,7 +34,10 @@ _PRACTICE_S = (1.0, 5.0)
 _PRACTICE_GAIN_DB = 8.0
 _PRACTICE_OCTAVES = 0.4
 _WIDER_SHARE, _WIDER_BY = 0.25, 0.6
-_SIMULATED_SHARE = 0.3
+_SIMULATED_NOISE_SHARE = 0.3
+_RECOLOURED_SHARE, _RECOLOURED_BY_DB = 0.5, 6.0
+_FAULT_SHARE, _FAULT_DB = 0.4, (-12.0, 24.0)
+_KNOTS_HZ = np.geomspace(200, 16_000, 8)
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,12 @@ class Stretch:
     stop: int
 
     def excerpt(self, random: np.random.Generator, size: int) -> np.ndarray:
-        """Give ``size`` samples from anywhere in it. A short stretch is played to and fro, without a click."""
+        """Give ``size`` samples from anywhere in it. A short stretch is played to and fro, so no click."""
         stretch = np.load(self.samples, mmap_mode="r")[self.start : self.stop]
         if len(stretch) >= size:
-            start = random.integers(len(stretch) - size + 1)
+            start = int(random.integers(len(stretch) - size + 1))
             return stretch[start : start + size].astype(float)
-        start = random.integers(2 * len(stretch))
+        start = int(random.integers(2 * len(stretch)))
         return np.pad(stretch, (0, start + size), "reflect")[start : start + size].astype(float)
 
 
@@ -95,20 +100,18 @@ class Mixer:
         return Copy(self._mixed(clean_pa, background, clean_pa.std(), snr_db), snr_db, noise)
 
     def practice(self, random: np.random.Generator, clean_pa: np.ndarray) -> np.ndarray:
-        """Make a new example from a few seconds of a signal, at another pitch and level: one ``PRACTICE`` row.
+        """Make one ``PRACTICE`` row from a few seconds of a signal, at another level.
 
         Some lie beyond the range of signal-to-noise ratios, so that the model behaves well at its ends.
         """
-        size = round(random.uniform(*_PRACTICE_S) * SAMPLE_RATE_HZ)
         gain = 10 ** (random.uniform(-1, 1) * _PRACTICE_GAIN_DB / 20)
-        varied = self.filtered(gain * _transposed(random, clean_pa, size))
-        if self.stretches and random.random() > _SIMULATED_SHARE:
+        varied = gain * self._varied(random, clean_pa)
+        if self.stretches and random.random() > _SIMULATED_NOISE_SHARE:
             stretch = self.stretches[random.integers(len(self.stretches))]
             background = stretch.excerpt(random, len(varied))
         else:
-            background = simulate_background(
-                random, self.colours[random.integers(len(self.colours))], len(varied)
-            )
+            colour = self.colours[random.integers(len(self.colours))]
+            background = simulate_background(random, colour, len(varied))
         low, high = self.snr_db
         beyond = _WIDER_BY * (high - low) * (random.random() < _WIDER_SHARE)
         snr_db = random.uniform(low - beyond, high + beyond)
@@ -117,7 +120,7 @@ class Mixer:
         return np.array((truth_sone, describe(noisy, SAMPLE_RATE_HZ, self.field)), PRACTICE)
 
     def quantities(self, pressure_pa: np.ndarray) -> tuple[list[float], float]:
-        """Give the ``TEN_QUANTITIES``, NaN for any that the sound lacks, and the loudness of its lulls, N90."""
+        """Give the ``TEN_QUANTITIES``, NaN for any that the sound lacks, and the N90 of its lulls."""
         found = acoustics.measure(
             pressure_pa, SAMPLE_RATE_HZ, field=self.field, quantities=TEN_QUANTITIES, keep_traces=True
         )
@@ -126,6 +129,20 @@ class Mixer:
         values = found.columns() | {"third_octave_db": max(found.third_octave_db.values())}
         ten = np.array([values[name] for name in TEN_QUANTITIES], dtype=float).tolist()
         return ten, float(found.traces["loudness_sone"].exceeded(90))
+
+    def _varied(self, random: np.random.Generator, clean_pa: np.ndarray) -> np.ndarray:
+        """Give an excerpt at another pitch, and sometimes in another colour or under a simulated fault.
+
+        Without the faults, seats that never buzzed would teach the model that every steady sound is noise.
+        """
+        varied = _transposed(random, clean_pa, round(random.uniform(*_PRACTICE_S) * SAMPLE_RATE_HZ))
+        if random.random() < _RECOLOURED_SHARE:
+            varied = _recoloured(random, varied)
+        if random.random() < _FAULT_SHARE:
+            size, strength = len(varied), 10 ** (random.uniform(*_FAULT_DB) / 20)
+            fault = simulate_fault(random, next_fast_len(size, real=True))[:size]
+            varied = (varied + fault * (strength * clean_pa.std() / fault.std())) / np.hypot(1, strength)
+        return self.filtered(varied)
 
     def _mixed(
         self, clean_pa: np.ndarray, background: np.ndarray, signal_pa: float, snr_db: float
@@ -140,3 +157,13 @@ def _transposed(random: np.random.Generator, signal: np.ndarray, size: int) -> n
     span = min(round(size * speed), len(signal))
     start = random.integers(len(signal) - span + 1)
     return soxr.resample(signal[start : start + span], round(speed * 100), 100, "MQ")
+
+
+def _recoloured(random: np.random.Generator, signal: np.ndarray) -> np.ndarray:
+    """Give a signal through a random smooth filter, at about the same level."""
+    size = next_fast_len(len(signal), real=True)
+    frequency_hz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE_HZ).clip(1)
+    shape_db = random.normal(0, _RECOLOURED_BY_DB, len(_KNOTS_HZ))
+    gain = 10 ** (np.interp(np.log(frequency_hz), np.log(_KNOTS_HZ), shape_db) / 20)
+    filtered = np.fft.irfft(np.fft.rfft(signal, size) * gain, size)[: len(signal)]
+    return filtered * (signal.std() / (filtered.std() or 1))  # an excerpt can be digital silence

@@ -19,7 +19,7 @@ from soundq_tf.models.rattle_settings import DnnSettings, RegressorSettings
 _LOG_TYPICAL_ERROR = -2.5
 _LOUDNESS_PER_DB = 0.025 * np.log(10)  # Specific loudness grows as the fourth root of power.
 _FARTHEST_DEVIATIONS = 6.0
-_RIDGE = 1e-3
+_RIDGE = 0.5  # in rows, so that it steadies a small table and leaves a large one alone
 
 
 def paper_network(inputs: int, settings: DnnSettings, seed: int = 0) -> keras.Model:
@@ -77,9 +77,7 @@ def table_regressor(
     scaled = _scaled(ops.arcsinh(_shifted(source, np.zeros_like(knees), knees)), logs)
 
     design = (logs - logs.mean(axis=0)) / _deviation(logs)
-    slopes = np.linalg.solve(
-        design.T @ design + _RIDGE * len(design) * np.eye(len(knees)), design.T @ log_n10
-    )
+    slopes = np.linalg.solve(design.T @ design + _RIDGE * np.eye(len(knees)), design.T @ log_n10)
     law = layers.Dense(2, trainable=False, name="power_law")
     start = law(scaled)
     law.set_weights([np.outer(slopes, (1, 0)), np.array([log_n10.mean(), _LOG_TYPICAL_ERROR])])
@@ -106,13 +104,17 @@ def regressor_loss(log_n10: Tensor, members: Tensor) -> Tensor:
     return ops.mean(weight * error + 0.05 * (ops.stop_gradient(error) * ops.exp(-log_scale) + log_scale))
 
 
-def rater(regressor: keras.Model) -> keras.Model:
-    """Average the members into ``n10_sone``. ``spread`` is their expected error plus their disagreement."""
+def rater(regressor: keras.Model, of_recordings: bool) -> keras.Model:
+    """Average the members into ``n10_sone``. ``spread`` is their expected error plus their disagreement.
+
+    Noise only adds loudness, so a recording is never rated above its N10 as measured.
+    """
     source = keras.Input(regressor.input_shape[1:], name="features")
     members = regressor(source)
     log_n10 = members[:, :, 0]
+    n10_sone = ops.relu(ops.exp(ops.mean(log_n10, axis=1)) - QUIET_SONE)
     outputs = {
-        "n10_sone": ops.relu(ops.exp(ops.mean(log_n10, axis=1)) - QUIET_SONE),
+        "n10_sone": ops.minimum(n10_sone, source[:, features.MEASURED_SONE]) if of_recordings else n10_sone,
         "spread": ops.mean(ops.exp(members[:, :, 1]), axis=1) + ops.std(log_n10, axis=1),
     }
     return keras.Model(source, outputs, name="rattle")

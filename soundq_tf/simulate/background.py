@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from soundq_tf.simulate.signals import drift, low_pass, shaped_noise
 
@@ -10,14 +11,13 @@ Colour = Literal["white", "pink", "brown", "machinery"]
 
 _ORDERS = {"pink": 0.5, "brown": 1.0}
 _KNOTS_HZ = np.geomspace(100, 20_000, 9)
-_GRANULE = 4800  # Lengths that are multiples of this have quick Fourier transforms.
 
 
 def simulate_background(random: np.random.Generator, colour: Colour, samples: int) -> np.ndarray:
     """Give (samples,) of noise at 48 kHz and about unit RMS."""
     if colour == "white":
         return random.standard_normal(samples)
-    size = -(-samples // _GRANULE) * _GRANULE
+    size = next_fast_len(samples, real=True)
     if colour == "machinery":
         return _machinery(random, size)[:samples]
     return shaped_noise(random, size, lambda hz: low_pass(hz, 50, _ORDERS[colour]))[:samples]

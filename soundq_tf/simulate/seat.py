@@ -29,8 +29,7 @@ def simulate_seat(number: int, seed: int = 0, duration_s: float = DURATION_S) ->
 
     spectra = np.zeros((MICROPHONES, len(frequency_hz)), np.complex64)
     for fault in range(random.integers(1, 5)):
-        force = random.choice([_rattle, _squeak, _buzz], p=[0.5, 0.25, 0.25])(random, effort)
-        spectrum = np.fft.rfft(force) * _structure(random, frequency_hz)
+        spectrum = _fault_spectrum(random, effort, frequency_hz, shares=(0.5, 0.25, 0.25))
         level_db = seat_db - (random.uniform(0, 15) if fault else 0)
         spectrum *= _gain_for(np.fft.irfft(spectrum, samples), level_db)
         spectra += spectrum.astype(np.complex64) * _paths(random)[:, nearest]
@@ -40,6 +39,21 @@ def simulate_seat(number: int, seed: int = 0, duration_s: float = DURATION_S) ->
     # The chamber stays under 30 dB(A) with the shaker running.
     shaker *= _gain_for(np.fft.irfft(lines[0] * shaker, samples), random.uniform(18, 28))
     return np.fft.irfft(spectra + lines * shaker.astype(np.float32), samples).astype(float)
+
+
+def simulate_fault(random: np.random.Generator, samples: int) -> np.ndarray:
+    """Give (samples,) of one fault at no particular level. Half are buzzes, the hardest kind to rate."""
+    effort = drift(random, samples, random.uniform(1.5, 6))
+    frequency_hz = np.fft.rfftfreq(samples, 1 / SAMPLE_RATE_HZ).clip(1)
+    return np.fft.irfft(_fault_spectrum(random, effort, frequency_hz, shares=(0.35, 0.15, 0.5)), samples)
+
+
+def _fault_spectrum(
+    random: np.random.Generator, effort: np.ndarray, frequency_hz: np.ndarray, shares: tuple[float, ...]
+) -> np.ndarray:
+    """Draw a rattle, a squeak or a buzz by ``shares``, and the part that it sets ringing."""
+    force = (_rattle, _squeak, _buzz)[random.choice(3, p=shares)](random, effort)
+    return np.fft.rfft(force) * _structure(random, frequency_hz)
 
 
 def _gain_for(signal: np.ndarray, laeq_db: float) -> float:

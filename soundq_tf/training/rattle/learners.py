@@ -79,4 +79,4 @@ class RegressorLearner:
         curves = fit_regressor(model, self.settings, Examples(inputs, to_log(truth_sone)), watched, fold.seed)
         if self.logs:
             log_curves(curves, self.logs / fold.name)
-        return rater(model), curves
+        return rater(model, of_recordings=data.mixes is not None), curves

@@ -1,4 +1,4 @@
-"""Fitting the rattle networks. They are so small that ``Model.fit`` would spend most of its time between steps.
+"""Fitting the rattle networks. They are so small that ``Model.fit`` would idle between steps.
 
 So a whole run of steps is one call of one graph, which is traced once and then serves every fold.
 """
@@ -18,6 +18,8 @@ from soundq_tf.models.rattle import regressor_loss
 from soundq_tf.models.rattle_settings import DnnSettings, RegressorSettings
 
 CURVE_POINTS = 20
+
+_MOST_STEPS_PER_ROW = 2  # With more, a table of a few dozen rows is learnt by heart.
 
 Curves = dict[str, list[float]]
 Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
@@ -57,9 +59,9 @@ def fit_regressor(
         settings, model, lambda: keras.optimizers.AdamW(weight_decay=settings.weight_decay), regressor_loss
     )
     random, size = np.random.default_rng(seed), len(train.targets)
-    rows_per_point = settings.batch_size * math.ceil(
-        max(settings.min_steps, settings.epochs * size / settings.batch_size) / CURVE_POINTS
-    )
+    least_steps = min(settings.min_steps, _MOST_STEPS_PER_ROW * size)
+    steps = max(least_steps, settings.epochs * size / settings.batch_size)
+    rows_per_point = settings.batch_size * math.ceil(steps / CURVE_POINTS)
     curves: Curves = {"epoch": [], "loss/training": []}
     for point in range(CURVE_POINTS):
         fall = math.cos(math.pi / 2 * (point + 0.5) / CURVE_POINTS) ** 2
