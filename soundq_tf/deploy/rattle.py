@@ -1,7 +1,7 @@
 """Rating new noisy recordings, or the rows of a table, with a rattle run's ONNX export."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from soundq_tf import acoustics
+from soundq_tf.console.output import warn
 from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.errors import InputError
 from soundq_tf.features.rattle import MEASURED_SONE, check_duration, describe
@@ -16,7 +17,7 @@ from soundq_tf.io.names import listed
 from soundq_tf.io.recordings import SAMPLE_RATES_HZ, RecordingFile
 from soundq_tf.io.tables import read_table
 from soundq_tf.models.familiarity import Familiarity, band_powers
-from soundq_tf.models.rattle_interval import intervals, nothing_stands_out
+from soundq_tf.models.rattle_interval import Intervals, intervals, nothing_stands_out
 from soundq_tf.models.rattle_rows import input_columns, row_names
 
 _RANGE_MARGIN = 0.1
@@ -25,7 +26,10 @@ _FULL_BAND_RATE_HZ = 28_000  # The last band of ISO 532-1 ends at 14 kHz.
 
 @dataclass(frozen=True)
 class Rating:
-    """A microphone's clean N10 with its 90 % interval. If the input is not ``familiar``, ``why`` says so."""
+    """A microphone's clean N10 with its 90 % interval. If the input is not ``familiar``, ``why`` says so.
+
+    ``measured_sone`` is the N10 with the noise, which bounds the clean one. A table's rows have none.
+    """
 
     channel: str
     n10_sone: float
@@ -34,6 +38,7 @@ class Rating:
     verdict: str
     familiar: bool
     why: str
+    measured_sone: float | None = None
 
 
 class RattlePredictor:
@@ -72,13 +77,14 @@ class RattlePredictor:
             raise InputError(f"{recording.path}: {error}") from None
 
     def rate_table(self, path: str | Path) -> list[tuple[str, Rating]]:
-        """Give the name and rating of each row of a table that has the columns that the run was trained on."""
+        """Give the name and rating of each row. The table has the columns that the run was trained on."""
         if not self._ranges:
             raise InputError(f"{path}: is a table, but this run rates recordings. Results go to --out.")
         table = read_table(path, expected=self._ranges)
+        for note in table.notes:
+            warn(f"note: {table.source}: {note}")
         values, (names, channels) = input_columns(table, list(self._ranges)), row_names(table)
-        ratings = self._ratings(channels, values, None, [self._out_of_range(row) for row in values])
-        return list(zip(names, ratings, strict=True))
+        return list(zip(names, map(self._rate_row, channels, values), strict=True))
 
     def _check_takes_sound(self, name: object) -> None:
         if self._ranges:
@@ -93,28 +99,33 @@ class RattlePredictor:
         if not filtered_pa.any():  # A dead microphone must not pass a seat.
             raise InputError(f"channel {channel} is digital silence. Choose the others with --channels.")
         described = describe(filtered_pa, sample_rate_hz, self._field)[None]
-        why = self._familiarity.objection(band_powers(filtered_pa[None], round(sample_rate_hz)))
-        if sample_rate_hz < _FULL_BAND_RATE_HZ:
-            why = why or f"no sound above {sample_rate_hz / 2000:g} kHz at this sample rate"
+        n10_sone, reach = self._estimate(described)
+        measured_sone = float(described[0, MEASURED_SONE])
         if nothing_stands_out(described)[0]:
             why = "nothing stands out from a steady sound, which may be the seat or the background"
-        return self._ratings([channel], described, described, [why])[0]
+        elif n10_sone[0] < self._least_share * measured_sone:
+            why = "the background is louder, against the seat, than any that the run scored"
+        elif sample_rate_hz < _FULL_BAND_RATE_HZ:
+            why = f"no sound above {sample_rate_hz / 2000:g} kHz at this sample rate"
+        else:
+            why = self._familiarity.objection(band_powers(filtered_pa[None], round(sample_rate_hz)))
+        rating = self._rating(channel, n10_sone, intervals(n10_sone, reach, described, not why), why)
+        return replace(rating, measured_sone=measured_sone)
 
-    def _ratings(
-        self, channels: Sequence[str], features: np.ndarray, described: np.ndarray | None, whys: Sequence[str]
-    ) -> list[Rating]:
+    def _rate_row(self, channel: str, row: np.ndarray) -> Rating:
+        n10_sone, reach = self._estimate(row[None])
+        rating = self._rating(channel, n10_sone, intervals(n10_sone, reach, None), self._out_of_range(row))
+        # Nothing in a table bounds the clean N10, so a guess beyond the training rows must not pass a seat.
+        return replace(rating, verdict="retest") if rating.why and rating.verdict == "pass" else rating
+
+    def _estimate(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the N10 of each row, and the reach of its interval."""
         outputs = self._model(features=features.astype(np.float32))
-        n10_sone = outputs["n10_sone"].astype(float)
-        bounds = intervals(n10_sone, self._margin * outputs["spread"], described)
-        if described is not None and n10_sone[0] < self._least_share * described[0, MEASURED_SONE]:
-            whys = [whys[0] or "the background is louder, against the seat, than any that the run scored"]
-        columns = (n10_sone, bounds.low, bounds.high, bounds.verdicts(self.limit_sone))
-        return [
-            Rating(channel, sone, low, high, verdict, not why, why)
-            for channel, why, sone, low, high, verdict in zip(
-                channels, whys, *(column.tolist() for column in columns), strict=True
-            )
-        ]
+        return outputs["n10_sone"].astype(float), self._margin * outputs["spread"]
+
+    def _rating(self, channel: str, n10_sone: np.ndarray, bounds: Intervals, why: str) -> Rating:
+        verdict = bounds.verdicts(self.limit_sone).item()
+        return Rating(channel, n10_sone.item(), bounds.low.item(), bounds.high.item(), verdict, not why, why)
 
     def _out_of_range(self, row: np.ndarray) -> str:
         for value, (name, (low, high)) in zip(row, self._ranges.items(), strict=True):

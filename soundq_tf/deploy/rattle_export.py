@@ -47,7 +47,9 @@ def export_rater(
     batch = data.features[_from_quietest_to_loudest(data, _CHECKED_ROWS)]
     if data.mixes:
         batch = np.vstack([batch, describe(np.zeros(SAMPLE_RATE_HZ), SAMPLE_RATE_HZ)])
-    about = {name: card[name] for name in ("margin", "high_pass_hz", "field") if name in card}
+    about: dict[str, object] = {
+        name: card[name] for name in ("margin", "high_pass_hz", "field") if name in card
+    }
     about |= {"columns": list(card["columns"]), "simulated": simulated}
     tolerances = {"n10_sone": TOLERANCE * data.truth_sone.max(), "spread": TOLERANCE}
     return export_model(model, folder, [{"features": batch[:1]}, {"features": batch}], tolerances, about)

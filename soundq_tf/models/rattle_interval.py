@@ -31,14 +31,18 @@ def nothing_stands_out(described: np.ndarray) -> np.ndarray:
     return kept < np.log(_LEAST_KEPT)
 
 
-def intervals(n10_sone: np.ndarray, reach: np.ndarray, described: np.ndarray | None) -> Intervals:
+def intervals(
+    n10_sone: np.ndarray, reach: np.ndarray, described: np.ndarray | None, familiar: bool = True
+) -> Intervals:
     """Give intervals that extend by ``reach`` each way in the logarithm. ``described`` is None for a table.
 
-    Where nothing stands out, the truth can lie anywhere from silence to the N10 as measured.
+    Where nothing stands out, the truth can lie anywhere from silence to the N10 as measured. The run's errors
+    say nothing of a sound that is not ``familiar``, so its interval also reaches up to the N10 as measured.
     """
     low, high = to_sone(to_log(n10_sone) - reach), to_sone(to_log(n10_sone) + reach)
     if described is not None:
         steady = nothing_stands_out(described)
         ceiling = np.maximum(n10_sone, _CEILING * described[:, features.MEASURED_SONE])
-        low, high = np.where(steady, 0, low), np.where(steady, ceiling, np.minimum(high, ceiling))
+        low = np.where(steady, 0, low)
+        high = np.where(steady | (not familiar), ceiling, np.minimum(high, ceiling))
     return Intervals(low, high)
