@@ -18,6 +18,7 @@ PUBLISHED = (
 
 _COMPARED = ("measured", "dnn")
 _MOST_NOISES_SHOWN = 12
+_LEAST_COVERAGE, _FEW_SEATS = 0.85, 20
 
 
 def results_table(metrics: Metrics) -> Table:
@@ -69,7 +70,7 @@ def equations(metrics: Metrics) -> list[str]:
     for name in REGRESSIONS:
         model = metrics["models"][name]
         fit = {key: np.nan if value is None else value for key, value in model["fit"].items()}
-        p_values = ", ".join(f"{column} {_p_value(p)}" for column, p in fit["p_values"].items())
+        p_values = ", ".join(f"{column} {_p_value(p)}" for column, p in model["fit"]["p_values"].items())
         lines.append(
             f"{name}: {model['equation']} (R² {fit['r2']:.2f}; F {fit['f_statistic']:.0f}, "
             f"{_p_value(fit['f_p_value'])}; {p_values})"
@@ -81,28 +82,32 @@ def findings(metrics: Metrics) -> list[str]:
     """Say what the figures mean, the main point first."""
     name, models, interval = metrics["default"], metrics["models"], metrics["intervals"]
     default = models[name]
+    others = f"The paper's network misses by {models['dnn']['mae']:.2f}"
+    if "measured" in models:
+        others += f", and just measuring the noisy recording by {models['measured']['mae']:.2f}"
     sentences = [
-        f"On seats it has not heard, the {name} misses the clean N10 by {default['mae']:.2f} sone on average. "
-        f"The paper's network misses by {models['dnn']['mae']:.2f}"
-        + (
-            f", and just measuring the noisy recording by {models['measured']['mae']:.2f}."
-            if "measured" in models
-            else "."
-        )
+        f"On seats it has not heard, the {name} misses the clean N10 by {default['mae']:.2f} sone on "
+        f"average. {others}."
     ]
-    simplest = min((other for other in models if other not in (name, "dnn")), key=lambda m: models[m]["mae"])
-    if models[simplest]["mae"] <= default["mae"]:
-        sentences.append(f"A simple model wins here: {simplest} is at least as good as the {name}.")
+    rival = min((other for other in models if other != name), key=lambda other: models[other]["mae"])
+    if models[rival]["mae"] <= default["mae"]:
+        winner = "The paper's network" if rival == "dnn" else "A simple model"
+        sentences.append(f"{winner} wins here: {rival} is at least as good as the {name}.")
     if default["r2"] <= 0:
         sentences.append("The model is no better than giving every seat the mean N10. Do not rely on it.")
     sentences.append(
         f"The 90 % intervals are typically {interval['median_width_sone']:.2f} sone wide. Set from the other "
         f"folds, they held {_percent(interval['coverage'])} of the true values."
     )
+    if interval["coverage"] < _LEAST_COVERAGE:
+        sentences.append("That is too few, so do not rely on a pass near the limit. Add more seats.")
+    if metrics["groups"] < _FEW_SEATS:
+        sentences.append(f"With only {metrics['groups']} seats, these figures are themselves uncertain.")
     if steady := metrics.get("nothing_stands_out"):
         sentences.append(
-            f"In {steady} of the {metrics['rows']} noisy recordings nothing stands out from a steady sound, which "
-            "may be the seat or the background. Their intervals run from 0 to the N10 as measured."
+            f"In {steady} of the {metrics['rows']} noisy recordings nothing stands out from a steady "
+            "sound, which may be the seat or the background. Their intervals run from 0 to the N10 as "
+            "measured."
         )
     if verdicts := metrics.get("verdicts"):
         for kind in ("microphones", "seats"):
@@ -122,8 +127,8 @@ def show_results(metrics: Metrics) -> None:
     say()
     say(
         f"{'SIMULATED data: ' * metrics['simulated']}{metrics['rows']} noisy measurements of "
-        f"{metrics['microphones']} microphones in {metrics['groups']} groups. Each group was scored unseen, in "
-        f"{metrics['folds']} folds."
+        f"{metrics['microphones']} microphones in {metrics['groups']} groups. Each group was scored "
+        f"unseen, in {metrics['folds']} folds."
     )
     for header, rows in (results_table(metrics), conditions_table(metrics)):
         if rows:

@@ -58,8 +58,8 @@ def deal_backgrounds(
     for background in whole:
         if background.stop < folds * _SHORTEST_STRETCH_S * SAMPLE_RATE_HZ:
             raise InputError(
-                f"{background.name}: {background.stop / SAMPLE_RATE_HZ:.1f} s of background is too short to share "
-                f"among {folds} folds. Record at least {folds * _SHORTEST_STRETCH_S:g} s."
+                f"{background.name}: {background.stop / SAMPLE_RATE_HZ:.1f} s of background is too short "
+                f"to share among {folds} folds. Record at least {folds * _SHORTEST_STRETCH_S:g} s."
             )
     return [
         tuple(Stretch(b.name, b.samples, b.stop * fold // folds, b.stop * (fold + 1) // folds) for b in whole)

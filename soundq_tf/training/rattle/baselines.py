@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from soundq_tf.console.output import warn
 from soundq_tf.errors import InputError
 from soundq_tf.io.names import listed
 from soundq_tf.models.regression import Columns, Regression, fit_regression, take
@@ -17,7 +18,7 @@ MEASURED_COLUMN = "loudness_sone"
 
 @dataclass(frozen=True)
 class Inputs:
-    """The columns that the paper's models take: all of these, or ``select`` of them chosen by the training side."""
+    """What the paper's models take: all these columns, or ``select`` of them chosen by the training side."""
 
     columns: Columns
     truth_sone: np.ndarray
@@ -35,16 +36,19 @@ class Inputs:
 
 
 def paper_inputs(data: SeatSet, settings: RattleSettings) -> Inputs:
-    """Settle the inputs. A table without the paper's two columns has two chosen in each fold."""
+    """Settle the inputs. Data without the paper's two quantities has two chosen in each fold."""
     full = {name: values for name, values in data.quantities.items() if np.isfinite(values).all()}
     missing = [name for name in settings.inputs if name not in full]
     if settings.select_inputs or (missing and settings.inputs == PAPER_INPUTS):
+        if not settings.select_inputs and len(full) > len(PAPER_INPUTS):
+            warn(f"note: not every row has {listed(missing)}, so the paper's models choose their two inputs.")
         # The paper's aim is to do without a loudness meter, so it does not take the noisy loudness either.
         others = {name: values for name, values in full.items() if name != MEASURED_COLUMN}
         return Inputs(others or full, data.truth_sone, settings.select_inputs or len(PAPER_INPUTS))
     if missing:
         raise InputError(
-            f"The setting inputs names {listed(missing)}, which not every row has. Choose from: {listed(full)}."
+            f"The setting inputs names {listed(missing)}, which not every row has. "
+            f"Choose from: {listed(full)}."
         )
     return Inputs({name: full[name] for name in settings.inputs}, data.truth_sone, 0)
 

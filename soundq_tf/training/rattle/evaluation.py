@@ -35,7 +35,7 @@ _HOLD_OUT_PARTS = 5
 class Evaluation:
     """Each model's out-of-fold predictions and ``metrics.json`` entry, and the default fitted to everything.
 
-    ``spread`` is the default's own guess at each row's error. The networks' learning curves are in ``details``.
+    ``spread`` is the default's own guess at each row's error. Learning curves are in ``details``.
     """
 
     results: dict[str, OutOfFold]
@@ -53,14 +53,12 @@ def evaluate(
     run: RunFolder,
     workers: Workers,
 ) -> Evaluation:
-    """Score all models on the same folds. These networks keep one core busy, so folds run as measurements do."""
+    """Score all models on the same folds. A fit keeps one core busy, so folds run as measurements do."""
     folds = grouped_folds(data.groups, settings.folds, seed)
     regressions = {"linear": RegressionLearner(inputs, False), "power_law": RegressionLearner(inputs, True)}
     dnn = DnnLearner(inputs, data.groups, settings.dnn, run.tensorboard / "dnn")
-    default, search = (
-        RegressorLearner(data, settings.regressor),
-        Search(trials, data.groups, data.truth_sone, run),
-    )
+    default = RegressorLearner(data, settings.regressor)
+    search = Search(trials, data.groups, data.truth_sone, run)
     logs = run.tensorboard / DEFAULT_MODEL
     jobs: dict[str, Job] = {
         "dnn": dnn,
@@ -77,21 +75,18 @@ def evaluate(
     for name, learner in regressions.items():
         models[name] |= learner.statistics()
     if settings.paper_protocol:
-        for name, figures in _as_the_paper(
-            data, regressions, dnn, settings.folds, seed, run, workers
-        ).items():
+        ungrouped = _as_the_paper(data, regressions, dnn, settings.folds, seed, run, workers)
+        for name, figures in ungrouped.items():
             models[name] |= figures
 
     everything = whole_set(len(data.truth_sone), seed)
     with progress_bar("final fit", 1):
         if trials:
-            default = search.best(default, everything)
+            default = search.best(default, everything, workers)
             save_settings(replace(settings, regressor=default.settings), run.path / "best_settings.yaml")
         final, _ = replace(default, logs=logs).fit(everything)
-    spread = collect(
-        folds, [Outcome(details["spread"]) for details in results[DEFAULT_MODEL].details]
-    ).predicted
-    return Evaluation(results, models, spread, final)
+    spread = collect(folds, [Outcome(details["spread"]) for details in results[DEFAULT_MODEL].details])
+    return Evaluation(results, models, spread.predicted, final)
 
 
 def summary(truth_sone: np.ndarray, result: OutOfFold) -> dict[str, Any]:
@@ -124,7 +119,7 @@ def _as_the_paper(
     run: RunFolder,
     workers: Workers,
 ) -> dict[str, dict[str, Any]]:
-    """Split microphones at random, as the paper does. A seat then lies on both sides, which flatters a model."""
+    """Split microphones at random, as the paper does. A seat is then on both sides, which flatters."""
     microphones = np.searchsorted(data.first_copies, np.arange(len(data.truth_sone)), side="right")
     folds = grouped_folds(microphones, count, seed)
     figures = {

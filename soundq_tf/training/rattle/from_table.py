@@ -38,7 +38,7 @@ class TableOptions:
 
 
 def load_table(path: Path, options: TableOptions, groups: Path | None = None) -> SeatSet:
-    """Read and check a table. Its inputs become ``quantities``, under the names in its header."""
+    """Read and check a table. Its inputs become ``quantities``, under their usual names or their own."""
     named = (options.target or "", options.group or "", *options.inputs)
     table = read_table(path, options.sheet, filter(None, (*named, *TARGET_COLUMNS, *TEN_QUANTITIES)))
     for note in table.notes:
@@ -65,7 +65,8 @@ def load_table(path: Path, options: TableOptions, groups: Path | None = None) ->
     )
     check_seat_count(joined, table.source)
     names, channels = row_names(table)
-    quantities = {table.header[column]: values for column, values in zip(inputs, features.T, strict=True)}
+    usual = {table.find(name): name for name in TEN_QUANTITIES}
+    quantities = dict(zip((usual.get(c, table.header[c]) for c in inputs), features.T, strict=True))
     return SeatSet(
         names, channels, np.array(seats), joined, truth_sone, quantities, features.astype(np.float32)
     )
@@ -107,7 +108,10 @@ def _seats(table: Table, name: str | None, groups: Path | None, used: set[int]) 
     # Rows that are microphones of one seat would flatter every model, so any hint of that must be settled.
     spare = [column for column in table.columns if column not in used]
     if table.find(*MICROPHONE_COLUMNS) is not None or any(_could_name_seats(table, c) for c in spare):
-        raise InputError(f"{table.source}: name the column of seats with --group-column. {_columns(table)}")
+        raise InputError(
+            f"{table.source}: name the column of seats with --group-column, even if each seat has only one "
+            f"row. {_columns(table)}"
+        )
     warn(f"note: {table.source}: no column names the seats, so each row counts as a seat of its own.")
     return [f"row {row.number}" for row in table.rows]
 

@@ -35,7 +35,7 @@ class NoiseSettings:
 
 @dataclass(frozen=True, config=CHECKED)
 class RattleSettings:
-    """The paper's models take ``inputs`` or, if ``select_inputs`` is set, up to that many chosen in each fold."""
+    """The paper's models take ``inputs`` or, if ``select_inputs`` is set, that many chosen in each fold."""
 
     high_pass_hz: Annotated[float, Field(ge=10, le=2000)] = 300.0
     field: Literal["free", "diffuse"] = "free"

@@ -28,7 +28,7 @@ _LAST_WORD = re.compile(r"[ _-]+[^ _-]*$")
 
 @dataclass(frozen=True)
 class Take:
-    """One clean recording. ``read`` gives (channels, samples) at 48 kHz; ``contents`` identifies each channel."""
+    """One clean recording. ``read`` gives (channels, samples) at 48 kHz; ``contents`` identifies each."""
 
     name: str
     seat: str
@@ -69,9 +69,7 @@ def recorded_takes(
     else:
         seat_of = dict(zip(names, seats_by_name(names), strict=True))
         seats = list(dict.fromkeys(seat_of.values()))
-        warn(
-            f"note: by their names, the files are of {len(seats)} seats: {listed(seats)}. If not, give --groups."
-        )
+        warn(f"note: the file names give {len(seats)} seats: {listed(seats)}. If not so, give --groups.")
 
     paths = [source.path.resolve() for source in sources]
     surveys = tracked("reading", workers.measure(partial(_survey, options), paths), len(paths))
@@ -112,7 +110,7 @@ def _read(path: Path, options: AudioOptions) -> np.ndarray:
 
 
 def _survey(options: AudioOptions, path: Path) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-    """Give the channels, a checksum of the pressure in each, and notes. A copy in another format is known too."""
+    """Give the channels, a checksum of each that holds for a copy in another format too, and notes."""
     recording = open_recording(path, options)
     digests = [hashlib.sha256(str(recording.sample_rate_hz).encode()) for _ in recording.channels]
     moves = np.zeros(len(digests), dtype=bool)
