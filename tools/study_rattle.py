@@ -1,27 +1,37 @@
-"""Reproduce the accuracy table of docs/rattle.md: the recipe on two kinds of sound in three kinds of noise.
+"""Reproduce the accuracy tables of docs/rattle.md: the recipe on two kinds of sound in three kinds of noise.
 
     python tools/study_rattle.py OUT [--events DIR] [--backgrounds DIR] [--only NAME...]
 
 --events is a folder of ESC-50 clips under their own names, whose second field is the source recording.
-They are played at random levels. Finished runs in OUT are read, not repeated.
+They are played at random levels. Finished runs in OUT are read, not repeated. The exported model of the
+built-in example then rates sounds from outside its run.
 """
 
 import argparse
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import soundfile
+import soxr
 
 from soundq_tf import acoustics
 from soundq_tf.console.output import show_table
+from soundq_tf.deploy import load_predictor
+from soundq_tf.features.rattle_copies import Mixer
 from soundq_tf.io.recordings import find_recordings
 from soundq_tf.io.writing import write_csv
 from soundq_tf.recipes import rattle
+from soundq_tf.simulate.seat import simulate_seat
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
+from soundq_tf.training.rattle.settings import RattleSettings
 
 PAPER = Path(__file__).parents[1] / "recipes" / "rattle_paper.yaml"
 LEVELS_DB, PLAYS = (35, 68), 6
+LIMIT_SONE, NEW_SEATS = 4, 100
 MODELS = ("measured", "subtraction", "linear", "power_law", "dnn", "regressor")
+VERDICT_COUNTS = ("false_pass", "false_fail", "retest")
 
 
 def play_events(events: Path, folder: Path) -> list[str]:
@@ -37,6 +47,33 @@ def play_events(events: Path, folder: Path) -> list[str]:
             groups.append((name, name.split("-")[1]))
     write_csv(folder / "groups.csv", ("file", "group"), groups)
     return ["--audio", str(folder), "--groups", str(folder / "groups.csv"), "--full-scale-pa", "1"]
+
+
+def rate_new(run: Path, sounds: Iterable[np.ndarray]) -> list[str]:
+    """Add the default noise to clean sounds at 48 kHz, and score what the run's export makes of them."""
+    predictor, settings, random = load_predictor(run), RattleSettings(), np.random.default_rng(0)
+    mixer = Mixer(settings.high_pass_hz, settings.field, settings.noise.snr_db, settings.noise.colours)
+    rows = []
+    for pressure_pa in sounds:
+        clean_pa = mixer.filtered(pressure_pa)
+        truth = acoustics.loudness(clean_pa, SAMPLE_RATE_HZ).exceeded(10)
+        noise_pa = mixer.copy(random, clean_pa).pressure_pa - clean_pa
+        rating = predictor.rate(pressure_pa + noise_pa, SAMPLE_RATE_HZ)
+        errors = abs(rating.measured_sone - truth), abs(rating.n10_sone - truth)
+        false_pass = rating.verdict == "pass" and truth > LIMIT_SONE
+        rows.append([*errors, rating.low <= truth <= rating.high, rating.familiar, false_pass])
+    measured, error, covered, familiar, false_passes = np.mean(rows, axis=0)
+    shares = f"{covered:.1%}", f"{familiar:.0%}", f"{false_passes * len(rows):.0f} of {len(rows)}"
+    return [f"{measured:.2f}", f"{error:.2f}", *shares]
+
+
+def show_new_sounds(run: Path, played: Path | None) -> None:
+    seats = (mic for number in range(NEW_SEATS) for mic in simulate_seat(number, seed=1)[::4])
+    rows = [["new seats", *rate_new(run, seats)]]
+    if played:
+        events = (soxr.resample(*soundfile.read(s.path), SAMPLE_RATE_HZ) for s in find_recordings(played))
+        rows.append(["events", *rate_new(run, events)])
+    show_table(["MAE, sone", "measured", "regressor", "in interval", "familiar", "false passes"], rows)
 
 
 def main() -> None:
@@ -59,14 +96,20 @@ def main() -> None:
     for name in arguments.only or runs:
         folder = arguments.out / name
         if not (folder / "run.json").exists():
-            status = rattle.main([*runs[name], "--limit-sone", "4", "--out", str(folder), "--resume"])
+            status = rattle.main([*runs[name], f"--limit-sone={LIMIT_SONE}", f"--out={folder}", "--resume"])
             if status:
                 raise SystemExit(status)
         metrics = json.loads((folder / "metrics.json").read_bytes())
         mae = {model: metrics["models"][model]["mae"] for model in MODELS}
         figures = [*mae.values(), mae["regressor"] / mae["dnn"]]
-        rows.append([name, *(f"{value:.2f}" for value in figures), f"{metrics['intervals']['coverage']:.1%}"])
-    show_table(["MAE, sone", *MODELS, "over dnn", "in interval"], rows)
+        tally = metrics["verdicts"]["microphones"]
+        counts = (str(count) for count in (metrics["rows"], *map(tally.get, VERDICT_COUNTS)))
+        rows.append(
+            [name, *(f"{v:.2f}" for v in figures), f"{metrics['intervals']['coverage']:.1%}", *counts]
+        )
+    show_table(["MAE, sone", *MODELS, "over dnn", "in interval", "rows", *VERDICT_COUNTS], rows)
+    if "seats-varied" in (arguments.only or runs):
+        show_new_sounds(arguments.out / "seats-varied", arguments.events and arguments.out / "played")
 
 
 if __name__ == "__main__":
