@@ -11,12 +11,14 @@ from soundq_tf.report.drawing import as_pixels, house_style
 
 
 @house_style()
-def log_figures(figures: Mapping[str, Figure], logs: Path) -> None:
+def log_figures(figures: Mapping[str, Figure], logs: Path, simulated: bool) -> None:
     """Write each figure under its tag, as a TensorBoard run named ``figures``."""
     folder = logs / "figures"
     shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt left
     writer = tf.summary.create_file_writer(str(folder))
     with writer.as_default(step=0):
         for tag, figure in figures.items():
+            if simulated:
+                figure.suptitle("SIMULATED data", x=0.99, ha="right", size=9)
             tf.summary.image(tag, as_pixels(figure)[None])
     writer.close()

@@ -19,6 +19,7 @@ BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE = "#0072b2", "#e69f00", "#009e73", "
 INK, GREY, PALE = "#1c2733", "#7d8894", "#e3e8ed"
 
 HALF_IN, WIDE_IN = 5.1, 10.6
+MOST_NAMED = 40
 MANY_POINTS = 300
 """Beyond this many, points are embedded as a picture, whose size does not grow with them."""
 

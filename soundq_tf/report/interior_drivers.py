@@ -9,7 +9,7 @@ from soundq_tf.deploy.explain import OCTAVES_HZ, REDUCTION_DB, Explanation, expl
 from soundq_tf.deploy.interior import InteriorPredictor
 from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.report.drawing import BLUE, GREY, INK, VERMILION, WIDE_IN, canvas, hertz, shortened
-from soundq_tf.report.excerpts import excerpt
+from soundq_tf.report.excerpts import EXCERPT_S, excerpt
 from soundq_tf.report.page import Block, Chart, Notes, Section
 from soundq_tf.training.interior.rated_set import RatedSet
 
@@ -36,14 +36,15 @@ def drivers_section(predictor: InteriorPredictor, data: RatedSet, drivers: Drive
     sentences = [
         _advice(f"Over {len(sounds)} recordings from worst to best", gains.mean(axis=0), least),
         _advice(f"In {name}, one of the worse half", gains[chosen], least),
-        "These are the answers of the model fitted to all recordings. No jury has heard the changed sounds.",
+        f"These are the exported model's answers on the first {EXCERPT_S} s of each recording. No jury has "
+        "heard the changed sounds.",
     ]
     blocks: list[Block] = [
         Notes("", sentences),
         Chart(
             f"If one octave band were {lower}",
             "Taller bars gain more. A bar is the mean, and a dot is one recording.",
-            _by_octave(gains),
+            _by_octave(gains, alone=not drivers),
         ),
     ]
     if drivers:
@@ -67,8 +68,8 @@ def _by_sign(gains: np.ndarray) -> list[str]:
     return [BLUE if gain > 0 else VERMILION for gain in gains]
 
 
-def _by_octave(gains: np.ndarray) -> Figure:
-    figure = canvas()
+def _by_octave(gains: np.ndarray, alone: bool) -> Figure:
+    figure = canvas(WIDE_IN, 2.8) if alone else canvas()
     axes = figure.add_subplot()
     axes.bar(list(map(hertz, OCTAVES_HZ)), gains.mean(axis=0), 0.75, color=_by_sign(gains.mean(axis=0)))
     place = np.arange(len(OCTAVES_HZ)) + np.linspace(-0.2, 0.2, len(gains))[:, None]

@@ -66,14 +66,13 @@ def write_interior_report(found: InteriorResults, run: RunFolder) -> None:
     )
     write_page(page, run.path / "report.html")
 
-    simulated = " (simulated)" * metrics["simulated"]
     figures = {
         f"confusion_matrix/{name}": interior_plots.confusion_matrix(
-            metrics["models"][name]["confusion_matrix"], f"{name}, unseen recordings{simulated}"
+            metrics["models"][name]["confusion_matrix"], f"{name}, unseen recordings"
         )
         for name in dict.fromkeys((default, *found.settings.trained_networks))
     }
-    log_figures(figures | {"log_mel/examples": spectrograms}, run.tensorboard)
+    log_figures(figures | {"log_mel/examples": spectrograms}, run.tensorboard, metrics["simulated"])
 
 
 def _key_figures(metrics: Metrics) -> list[KeyFigure]:
@@ -117,7 +116,7 @@ def _errors(found: InteriorResults) -> list[Block]:
     networks = found.settings.trained_networks
     if found.settings.paper_protocol and networks:
         name = default if default in networks else networks[-1]
-        caption = "Optimistic: these segments come from recordings that the network trained on."
+        caption = "Optimistic: the network trained on these segments' recordings."
         blocks += _grades(f"{name}, paper's split", models[name]["paper_protocol"], caption)
     return [*blocks, _misses(found.data, found.results[default].predicted)]
 

@@ -46,7 +46,7 @@ def spectrograms(seconds_pa: np.ndarray, titles: Sequence[str], masks: NetworkSe
         rows.append(np.asarray(augment(rows[0] - mean_db, training=True)) + mean_db)
     figure = canvas(WIDE_IN, 0.7 + 1.85 * len(rows))
     grid = figure.subplots(len(rows), len(titles), sharex=True, sharey=True, squeeze=False)
-    top_db = 5 * np.ceil(rows[0].max() / 5)
+    top_db = 5 * np.ceil(np.percentile(rows[0], 99.5) / 5)
     colours = {"cmap": "magma", "vmin": top_db - _SHOWN_RANGE_DB, "vmax": top_db, "interpolation": "none"}
     for (row, column), axes in np.ndenumerate(grid):
         image = axes.imshow(

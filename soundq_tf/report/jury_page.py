@@ -26,8 +26,6 @@ from soundq_tf.report.page import Block, Chart, KeyFigure, Page, Section, Table,
 
 GRADE_LABELS = [name.replace(" ", "\n") for name in GRADE_NAMES]
 
-_MOST_NAMED = 40
-
 
 @house_style()
 def write_jury_page(verdict: Verdict, options: SheetOptions, sheet: Path, path: Path) -> None:
@@ -71,6 +69,8 @@ def jury_blocks(verdict: Verdict, options: SheetOptions) -> list[Block]:
         blocks.append(Chart("Rater correlations", caption, _correlations(verdict, options)))
     caption = "The number of sounds in each grade. A grade with few is known poorly."
     blocks.append(Chart("Grade distribution", caption, _grades(verdict, alone=not blocks)))
+    if len(verdict.raters) < 2:
+        return blocks
     header, rows = raters_table(verdict)
     agreement = [[name, meaning, value] for name, value, meaning in agreement_rows(verdict)]
     return [
@@ -108,7 +108,7 @@ def _correlations(verdict: Verdict, options: SheetOptions) -> Figure:
         label = f"threshold {options.min_correlation:g}"
         axes.axhline(options.min_correlation, color=INK, linestyle="--", linewidth=1, label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if len(raters) <= _MOST_NAMED // 2:
+    if len(raters) <= drawing.MOST_NAMED // 2:
         drawing.name_ticks(axes, place, raters["rater"], 12)
     axes.set(xlabel="raters, in order of agreement", ylabel="Pearson's r")
     axes.set_ylim(min(0, correlation.min()) - 0.08, 1.05)
@@ -130,7 +130,11 @@ def _grades(verdict: Verdict, alone: bool) -> Figure:
 
 def _ranking(verdict: Verdict, order: np.ndarray) -> Figure:
     scale, scores = verdict.scale, verdict.scores.iloc[order]
-    place, named, many = np.arange(1, len(order) + 1), len(order) <= _MOST_NAMED, len(order) > MANY_POINTS
+    place, named, many = (
+        np.arange(1, len(order) + 1),
+        len(order) <= drawing.MOST_NAMED,
+        len(order) > MANY_POINTS,
+    )
     figure = canvas(drawing.WIDE_IN, 4.6 if named else 3.8)
     axes = figure.add_subplot()
     edges = scale.from_ten((1, *scale.edges, 10))
