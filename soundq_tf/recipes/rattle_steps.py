@@ -87,6 +87,7 @@ def _train(
 ) -> None:
     start_tensorflow()
     from soundq_tf.deploy.rattle_export import export_rater, predictor_card
+    from soundq_tf.report.rattle_page import RattleResults, write_rattle_report
     from soundq_tf.training.rattle.evaluation import evaluate
 
     limit_sone, simulated = arguments.limit_sone, _simulated(arguments)
@@ -110,5 +111,7 @@ def _train(
         **trust_metrics(data, evaluation.results, trust, limit_sone),
     }
     write_json(run.path / "metrics.json", metrics)
+    with progress_bar("report", 1):
+        write_rattle_report(RattleResults(data, evaluation.results, trust, related, metrics), run)
     run.finish(predictor=card)
     show_results(metrics)

@@ -1,0 +1,73 @@
+import csv
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from soundq_tf.deploy import load_predictor
+from soundq_tf.deploy.explain import explain
+from soundq_tf.errors import InputError
+from soundq_tf.recipes import rattle
+from soundq_tf.report import rattle_plots
+from soundq_tf.report.drawing import house_style
+from soundq_tf.report.rattle_summary import equations, findings, results_table
+
+# The browser fixture of the other pages' tests
+visit = runpy.run_path(str(Path(__file__).parents[1] / "report/conftest.py"))["visit"]
+
+
+def test_a_run_on_recordings_shows_every_figure_with_its_own_numbers(visit, audio_run):
+    seen = visit(audio_run.folder / "report.html")
+    metrics = json.loads((audio_run.folder / "metrics.json").read_text())
+    assert all(sentence in seen.opening for sentence in findings(metrics))
+    assert all(line in seen.text for line in equations(metrics))
+    assert seen.tables["All models"] == results_table(metrics)[1]
+    assert {"clean", "with noise"} <= set(seen.charts["Clean and noisy: seat1.wav, channel 1"])
+    assert {"Correlation map: clean sound", "Correlation map: noisy sound"} <= seen.charts.keys()
+    for title in ("Predicted against true", "Error against signal-to-noise ratio"):
+        assert metrics["models"].keys() <= set(seen.charts[title])
+    for kind in ("seat", "microphone"):
+        tally = metrics["verdicts"][f"{kind}s"]
+        legend = {f"{verdict} ({tally[verdict]})" for verdict in ("pass", "retest", "fail") if tally[verdict]}
+        assert legend <= set(seen.charts[f"Verdicts per {kind}"])
+
+
+def test_a_run_on_a_table_lists_each_seats_verdict_and_microphones(visit, table_run):
+    seen = visit(table_run.folder / "report.html")
+    seats = csv.DictReader((table_run.folder / "seats.csv").read_text().splitlines())
+    rows = seen.tables["Every seat, loudest first"]
+    assert {row[0]: row[1] for row in rows} == {seat["seat"]: seat["verdict"] for seat in seats}
+    assert all(f"P{number}: " in row[2] for row in rows for number in range(1, 6))
+    assert "What noise does" not in seen.text
+
+
+def test_with_no_limit_there_are_no_verdicts_and_names_stay_text(visit, table_run, tmp_path):
+    text = table_run.source.read_text().replace("S1,", "<b>S1</b>,").replace("spl_db", "$L_{p$")
+    (table := tmp_path / "seats.csv").write_text(text)
+    (config := tmp_path / "tiny.yaml").write_text(
+        "{folds: 2, dnn: {units: [4], epochs: 1}, regressor: {units: 4, epochs: 1, min_steps: 20}}"
+    )
+    options = ["--table", table, "--input-columns", "$L_{p$", "--config", config, "--out", tmp_path / "run"]
+    assert rattle.main(list(map(str, options))) == 0
+    seen = visit(tmp_path / "run/report.html")
+    assert "90 % interval" in seen.charts["Predictions per seat"]
+    assert "$L_{p$" in seen.charts["Correlation map: noisy sound"]
+    assert "<b>S1</b>" in [row[0] for row in seen.tables["Every seat, loudest first"]]
+
+
+def test_a_wide_table_is_mapped_by_the_columns_closest_to_the_target():
+    values = np.random.default_rng(0).normal(size=(50, 101))
+    values[:, 77] = -values[:, 0]
+    with house_style():
+        figure = rattle_plots.correlation_map(pd.DataFrame(values).add_prefix("c").corr())
+    names = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    assert (len(names), names[0]) == (rattle_plots.MOST_QUANTITIES, "clean N10")
+    assert "c77" in names
+
+
+def test_a_rattle_model_is_not_explained(audio_run):
+    with pytest.raises(InputError, match="Only an interior run"):
+        explain(load_predictor(audio_run.folder), np.zeros(48_000), 48_000)
