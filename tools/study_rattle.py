@@ -9,23 +9,24 @@ built-in example then rates sounds from outside its run.
 
 import argparse
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
+from scipy import signal
 
 from soundq_tf import acoustics
 from soundq_tf.console.output import show_table
 from soundq_tf.deploy import load_predictor
-from soundq_tf.features.rattle_copies import Mixer
 from soundq_tf.io.recordings import find_recordings
 from soundq_tf.io.writing import write_csv
 from soundq_tf.recipes import rattle
+from soundq_tf.simulate.background import simulate_background
 from soundq_tf.simulate.seat import simulate_seat
 from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
-from soundq_tf.training.rattle.settings import RattleSettings
+from soundq_tf.training.rattle.settings import NoiseSettings
 
 PAPER = Path(__file__).parents[1] / "recipes" / "rattle_paper.yaml"
 LEVELS_DB, PLAYS = (35, 68), 6
@@ -49,15 +50,24 @@ def play_events(events: Path, folder: Path) -> list[str]:
     return ["--audio", str(folder), "--groups", str(folder / "groups.csv"), "--full-scale-pa", "1"]
 
 
-def rate_new(run: Path, sounds: Iterable[np.ndarray]) -> list[str]:
-    """Add the default noise to clean sounds at 48 kHz, and score what the run's export makes of them."""
-    predictor, settings, random = load_predictor(run), RattleSettings(), np.random.default_rng(0)
-    mixer = Mixer(settings.high_pass_hz, settings.field, settings.noise.snr_db, settings.noise.colours)
-    rows = []
+def default_noise(random: np.random.Generator, samples: int) -> np.ndarray:
+    return simulate_background(random, random.choice(NoiseSettings().colours), samples)
+
+
+def band_of_noise(random: np.random.Generator, samples: int) -> np.ndarray:
+    edges_hz = np.exp(random.uniform(np.log([100, 2000]), np.log([1000, 12_000])))
+    sections = signal.butter(2, edges_hz, "bandpass", fs=SAMPLE_RATE_HZ, output="sos")
+    return signal.sosfilt(sections, random.standard_normal(samples))
+
+
+def rate_new(run: Path, sounds: Iterable[np.ndarray], noise: Callable[..., np.ndarray]) -> list[str]:
+    """Add noise to clean sounds at 48 kHz, and score what the run's export makes of them."""
+    predictor, random, rows = load_predictor(run), np.random.default_rng(0), []
     for pressure_pa in sounds:
-        clean_pa = mixer.filtered(pressure_pa)
+        background, snr_db = noise(random, len(pressure_pa)), random.uniform(*NoiseSettings().snr_db)
+        clean_pa, heard = (acoustics.high_pass(x, SAMPLE_RATE_HZ) for x in (pressure_pa, background))
         truth = acoustics.loudness(clean_pa, SAMPLE_RATE_HZ).exceeded(10)
-        noise_pa = mixer.copy(random, clean_pa).pressure_pa - clean_pa
+        noise_pa = background * clean_pa.std() / heard.std() * 10 ** (-snr_db / 20)
         rating = predictor.rate(pressure_pa + noise_pa, SAMPLE_RATE_HZ)
         errors = abs(rating.measured_sone - truth), abs(rating.n10_sone - truth)
         false_pass = rating.verdict == "pass" and truth > LIMIT_SONE
@@ -68,11 +78,14 @@ def rate_new(run: Path, sounds: Iterable[np.ndarray]) -> list[str]:
 
 
 def show_new_sounds(run: Path, played: Path | None) -> None:
-    seats = (mic for number in range(NEW_SEATS) for mic in simulate_seat(number, seed=1)[::4])
-    rows = [["new seats", *rate_new(run, seats)]]
+    seats = [mic for number in range(NEW_SEATS) for mic in simulate_seat(number, seed=1)[::4].astype("f4")]
+    rows = [
+        ["new seats", *rate_new(run, seats, default_noise)],
+        ["new seats, in a band of noise", *rate_new(run, seats, band_of_noise)],
+    ]
     if played:
         events = (soxr.resample(*soundfile.read(s.path), SAMPLE_RATE_HZ) for s in find_recordings(played))
-        rows.append(["events", *rate_new(run, events)])
+        rows.append(["events", *rate_new(run, events, default_noise)])
     show_table(["MAE, sone", "measured", "regressor", "in interval", "familiar", "false passes"], rows)
 
 

@@ -12,7 +12,7 @@ from soundq_tf.errors import InputError
 from soundq_tf.features.rattle import FEATURES, describe
 from soundq_tf.simulate.background import Colour, simulate_background
 from soundq_tf.simulate.seat import simulate_fault
-from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, high_pass, low_pass
 
 TEN_QUANTITIES = (
     "loudness_sone",
@@ -36,6 +36,7 @@ _PRACTICE_OCTAVES = 0.4
 _WIDER_SHARE, _WIDER_BY = 0.25, 0.6
 _SIMULATED_NOISE_SHARE = 0.3
 _RECOLOURED_SHARE, _RECOLOURED_BY_DB = 0.5, 6.0
+_BAND_LIMITED_SHARE, _LOWER_EDGE_HZ, _UPPER_EDGE_HZ = 0.5, (100, 1500), (2000, 20_000)
 _FAULT_SHARE, _FAULT_DB = 0.4, (-12.0, 24.0)
 _KNOTS_HZ = np.geomspace(200, 16_000, 8)
 
@@ -112,6 +113,7 @@ class Mixer:
         else:
             colour = self.colours[random.integers(len(self.colours))]
             background = simulate_background(random, colour, len(varied))
+        background = _recoloured(random, background)  # or the model would know noise by its spectrum alone
         low, high = self.snr_db
         beyond = _WIDER_BY * (high - low) * (random.random() < _WIDER_SHARE)
         snr_db = random.uniform(low - beyond, high + beyond)
@@ -135,9 +137,8 @@ class Mixer:
 
         Without the faults, seats that never buzzed would teach the model that every steady sound is noise.
         """
-        varied = _transposed(random, clean_pa, round(random.uniform(*_PRACTICE_S) * SAMPLE_RATE_HZ))
-        if random.random() < _RECOLOURED_SHARE:
-            varied = _recoloured(random, varied)
+        size = round(random.uniform(*_PRACTICE_S) * SAMPLE_RATE_HZ)
+        varied = _recoloured(random, _transposed(random, clean_pa, size))
         if random.random() < _FAULT_SHARE:
             size, strength = len(varied), 10 ** (random.uniform(*_FAULT_DB) / 20)
             fault = simulate_fault(random, next_fast_len(size, real=True))[:size]
@@ -160,10 +161,15 @@ def _transposed(random: np.random.Generator, signal: np.ndarray, size: int) -> n
 
 
 def _recoloured(random: np.random.Generator, signal: np.ndarray) -> np.ndarray:
-    """Give a signal through a random smooth filter, at about the same level."""
+    """Give a signal as it is or, as often, through a random smooth filter at the same level."""
+    if random.random() > _RECOLOURED_SHARE:
+        return signal
     size = next_fast_len(len(signal), real=True)
     frequency_hz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE_HZ).clip(1)
     shape_db = random.normal(0, _RECOLOURED_BY_DB, len(_KNOTS_HZ))
     gain = 10 ** (np.interp(np.log(frequency_hz), np.log(_KNOTS_HZ), shape_db) / 20)
+    if random.random() < _BAND_LIMITED_SHARE:
+        for edge, range_hz in ((high_pass, _LOWER_EDGE_HZ), (low_pass, _UPPER_EDGE_HZ)):
+            gain *= edge(frequency_hz, np.exp(random.uniform(*np.log(range_hz))), random.uniform(1, 4))
     filtered = np.fft.irfft(np.fft.rfft(signal, size) * gain, size)[: len(signal)]
     return filtered * (signal.std() / (filtered.std() or 1))  # an excerpt can be digital silence
