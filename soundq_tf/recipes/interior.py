@@ -38,6 +38,10 @@ def _run(arguments: Namespace) -> None:
         raise InputError("Give both --audio DIR and --ratings FILE, or neither for the simulated example.")
     if arguments.audio and arguments.save_example:
         raise InputError("--save-example is for the simulated example. Leave out --audio and --ratings.")
+    if arguments.save_example and arguments.save_example.exists() and not arguments.resume:
+        raise InputError(
+            f"{arguments.save_example} already exists, and is never overwritten. Give another --save-example."
+        )
     from soundq_tf.recipes.interior_steps import run  # slow to import, so not for --help
 
     run(arguments)

@@ -1,5 +1,6 @@
 """The interior recipe, step by step. TensorFlow is imported only once the input has passed every check."""
 
+import shutil
 import tempfile
 from argparse import Namespace
 from dataclasses import asdict, replace
@@ -11,7 +12,7 @@ from soundq_tf.errors import InputError
 from soundq_tf.features.runtime import start_tensorflow
 from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.io.cache import Cache, checksum, open_cache
-from soundq_tf.recipes.options import destination
+from soundq_tf.recipes.options import destination, full_disk_named
 from soundq_tf.report.interior_summary import show_results
 from soundq_tf.training.interior import example
 from soundq_tf.training.interior.earlier import Earlier, load_earlier
@@ -35,6 +36,7 @@ def run(arguments: Namespace) -> None:
     with (
         open_workers(arguments.scheduler) as workers,
         tempfile.TemporaryDirectory(dir=cache.folder) as scratch,
+        full_disk_named(out, cache.folder),
     ):
         if arguments.audio:
             files = (arguments.audio, arguments.ratings, arguments.groups)
@@ -44,7 +46,9 @@ def run(arguments: Namespace) -> None:
                     "The options for recordings, --scale and --groups need --audio and --ratings."
                 )
             warn("No recordings given: running on a SIMULATED fleet and jury.")
-            made = example.write_example(arguments.save_example or Path(scratch), cache, workers)
+            made = example.write_example(Path(scratch), cache, workers)
+            if arguments.save_example and not arguments.save_example.exists():  # as it does on resuming
+                shutil.copytree(scratch, arguments.save_example)
             files = (made.audio, made.ratings, made.groups)
             audio, sheet = AudioOptions(calibrator=made.calibrator), replace(sheet, scale=example.SCALE)
         data = load_rated_set(*files, audio, sheet, cache, workers)

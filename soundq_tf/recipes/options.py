@@ -1,13 +1,17 @@
-"""The options that both recipes take."""
+"""The options that both recipes take, and the folders that they name."""
 
+import shutil
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from soundq_tf.errors import InputError
 
 MAX_TRIALS = 1000
+
+_NEARLY_FULL_BYTES = 2**24  # a failed write is deleted, which frees a little
 
 
 def add_run_options(parser: ArgumentParser) -> None:
@@ -44,6 +48,23 @@ def destination(arguments: Namespace, recipe: str) -> Path:
     path = arguments.out or Path("runs", f"{recipe}-{datetime.now():%Y%m%d-%H%M%S}")
     check_destination(path, arguments.resume)
     return path
+
+
+@contextmanager
+def full_disk_named(*folders: Path) -> Iterator[None]:
+    """TensorFlow, libsndfile and HDF5 each report a full disk in their own way, so look at the disk."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        for folder in folders:
+            if folder.exists() and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
+                message = (
+                    f"The disk of {folder} is full. Free some space, and repeat the command with --resume."
+                )
+                raise OSError(message) from error
+        raise
 
 
 def _whole_number(largest: int) -> Callable[[str], int]:

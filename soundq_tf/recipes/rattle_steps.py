@@ -7,9 +7,9 @@ from typing import Any
 from soundq_tf.console.options import audio_options
 from soundq_tf.console.output import progress_bar, say, warn
 from soundq_tf.features.runtime import start_tensorflow
-from soundq_tf.io.cache import checksum, open_cache
+from soundq_tf.io.cache import Cache, checksum, open_cache
 from soundq_tf.io.recordings import find_recordings
-from soundq_tf.recipes.options import destination
+from soundq_tf.recipes.options import destination, full_disk_named
 from soundq_tf.report.rattle_summary import show_results
 from soundq_tf.training.rattle.backgrounds import load_backgrounds
 from soundq_tf.training.rattle.baselines import Inputs, paper_inputs
@@ -28,10 +28,10 @@ from soundq_tf.training.workers import Workers, open_workers
 def run(arguments: Namespace) -> None:
     """Check and measure the input, then train, score, export and report."""
     settings = load_settings(RattleSettings, arguments.config)
-    out = destination(arguments, "rattle")
-    with open_workers(arguments.scheduler) as workers:
+    out, cache = destination(arguments, "rattle"), open_cache(arguments.cache)
+    with open_workers(arguments.scheduler) as workers, full_disk_named(out, cache.folder):
         data, checksums = (
-            _from_table(arguments) if arguments.table else _from_audio(arguments, settings, workers)
+            _from_table(arguments) if arguments.table else _from_audio(arguments, settings, cache, workers)
         )
         inputs = paper_inputs(data, settings)
         start = {
@@ -60,9 +60,9 @@ def _from_table(arguments: Namespace) -> tuple[SeatSet, dict[str, Any]]:
 
 
 def _from_audio(
-    arguments: Namespace, settings: RattleSettings, workers: Workers
+    arguments: Namespace, settings: RattleSettings, cache: Cache, workers: Workers
 ) -> tuple[SeatSet, dict[str, Any]]:
-    cache, options = open_cache(arguments.cache), audio_options(arguments)
+    options = audio_options(arguments)
     noises = find_recordings(arguments.noise, options.calibrator) if arguments.noise else []
     backgrounds = load_backgrounds(noises, cache)
     if arguments.audio:

@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import distributed
 import pytest
+import tensorflow as tf
 
+from soundq_tf.deploy import export
 from soundq_tf.training.interior.settings import InteriorSettings
 from soundq_tf.training.settings import load_settings
 
@@ -85,3 +89,16 @@ def test_tuning_on_a_cluster_that_loses_a_worker_equals_tuning_here(recipe, clus
     here, there = (json.loads((tmp_path / run / "run.json").read_bytes()) for run in ("here", "there"))
     assert here["preference"] == there["preference"]
     assert len(list((tmp_path / "there").glob("tensorboard/tuning/final/trial*"))) == 4
+
+
+def test_a_full_disk_is_named_and_the_run_can_be_resumed(recipe, tmp_path, monkeypatch, capsys):
+    def fail(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "No space left on device")
+
+    with monkeypatch.context() as full:
+        full.setattr(export, "write_saved_model", fail)
+        full.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+        recipe(settings={"networks": []}, status=1)
+    assert f"The disk of {tmp_path / 'run'} is full" in capsys.readouterr().err
+    assert not (tmp_path / "run" / "run.json").exists()
+    assert recipe("--resume", settings={"networks": []})["perceptual"]["r2"] > 0.5

@@ -8,7 +8,6 @@ import soundfile
 
 from soundq_tf.console.options import AudioOptions
 from soundq_tf.console.output import tracked
-from soundq_tf.errors import InputError
 from soundq_tf.features.shapes import REFERENCE_PA
 from soundq_tf.io.cache import Cache
 from soundq_tf.io.recordings import find_recordings
@@ -42,8 +41,6 @@ def write_example(
     example = Example(
         folder / "audio", folder / "ratings.csv", folder / "groups.csv", folder / "calibrator.wav"
     )
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists, and is never overwritten. Give another --save-example.")
     example.audio.mkdir(parents=True)
     tone = np.sin(2 * np.pi * 1000 * np.arange(2 * SAMPLE_RATE_HZ) / SAMPLE_RATE_HZ)
     _write(example.calibrator, np.sqrt(2) * REFERENCE_PA * 10 ** (94 / 20) * tone)
