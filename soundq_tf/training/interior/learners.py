@@ -84,10 +84,12 @@ class PerceptualLearner:
     def final(self, fold: Fold) -> Final:
         """Fit the training side of ``fold``, and build the Keras model."""
         preference = self.fit(fold.train)
-        deviations = np.std([rows.mean(axis=0) for rows in self.descriptors], axis=0)
-        effects = (
-            preference.shares @ preference.weights * deviations * (self.scale.worst - self.scale.best) / 2
-        )
+        means = np.array([rows.mean(axis=0) for rows in self.descriptors])
+
+        def mean_score(step: np.ndarray) -> float:
+            return to_score(preference.annoyance(means + step).mean(), self.scale)
+
+        effects = [mean_score(step) - mean_score(-step) for step in np.diag(means.std(axis=0) / 2)]
         drivers = {
             name: {"probability": probability, "score_per_deviation": effect}
             for name, probability, effect in zip(DESCRIPTORS, preference.relevance, effects, strict=True)
