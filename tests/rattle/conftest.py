@@ -45,7 +45,7 @@ def seat_files(tmp_path_factory):
     """Eight simulated seats, each a float WAV file of two microphones in pascals."""
     folder = tmp_path_factory.mktemp("seats")
     for number in range(8):
-        pressure_pa = simulate_seat(number, seed=1, duration_s=1.2)[[1, 7]]
+        pressure_pa = simulate_seat(number, seed=1, duration_s=2.1)[[1, 7]]
         soundfile.write(folder / f"seat{number + 1}.wav", pressure_pa.T, 48_000, "FLOAT")
     return folder
 

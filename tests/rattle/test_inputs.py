@@ -1,0 +1,88 @@
+"""Tables as analysers write them, and bad input, which is refused before any training."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from soundq_tf.recipes import rattle, rattle_steps
+from soundq_tf.training.rattle.from_table import TableOptions, load_table
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capsys):
+    """Run the recipe, see that it ends with status 2 having written nothing, and give its message."""
+    monkeypatch.setattr(rattle_steps, "_train", lambda *_: pytest.fail("training began"))
+
+    def run(*options):
+        assert rattle.main([*map(str, options), "--out", str(tmp_path / "run")]) == 2
+        assert not (tmp_path / "run").exists()
+        return capsys.readouterr().err
+
+    return run
+
+
+def test_a_workbook_with_names_of_its_own_gives_the_same_rows(seat_table, tmp_path):
+    names = {"seat": "Sitz", "spl_db": "SPL dB", "fluctuation_vacil": "F [vacil]", "n10_sone": "N10 Kammer"}
+    pd.read_csv(seat_table).rename(columns=names).to_excel(tmp_path / "own.xlsx", startrow=2, index=False)
+    own = load_table(tmp_path / "own.xlsx", TableOptions("N10 Kammer", ("SPL dB", "F [vacil]"), "Sitz"))
+    usual = load_table(seat_table, TableOptions())
+    assert list(own.quantities) == ["spl_db", "F [vacil]"]
+    for field in ("features", "truth_sone", "groups"):
+        assert np.array_equal(getattr(own, field), getattr(usual, field))
+
+
+def test_a_row_pasted_under_another_seat_joins_the_two(seat_table, tmp_path):
+    rows = pd.read_csv(seat_table)
+    pd.concat([rows, rows[:1].assign(seat="S41")]).to_csv(tmp_path / "t.csv", index=False)
+    groups = load_table(tmp_path / "t.csv", TableOptions()).groups
+    assert groups[0] == groups[-1]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options", "message"),
+    [
+        (lambda rows: rows.drop(columns="n10_sone"), [], "--target-column"),
+        (lambda rows: rows.drop(columns="seat"), [], "--group-column"),
+        (lambda rows: rows[["seat", "n10_sone"]], [], "--input-columns"),
+        (lambda rows: rows[:15], [], "the number of different seats is 3"),
+        (lambda rows: rows[::20], [], "at least 12 rows"),
+        (lambda rows: rows.assign(n10_sone=-rows.n10_sone), [], "is negative"),
+        (lambda rows: rows.assign(n10_sone=rows.n10_sone.mask(rows.index == 7)), [], "n10_sone has no value"),
+        (lambda rows: rows.assign(spl_db=rows.spl_db.mask(rows.index == 7, "overload")), [], "overload"),
+        (lambda rows: rows, ["--input-columns", "spl_db", "n10_sone"], "cannot be an input"),
+        (lambda rows: rows, ["--input-columns", "crest"], "has no column 'crest'"),
+        (lambda rows: rows, ["--noise", "hall"], "cannot be added to a --table"),
+        (lambda rows: rows, ["--limit-sone", "nan"], "above 0"),
+    ],
+)
+def test_a_bad_table_is_refused(seat_table, tmp_path, refusal, spoil, options, message):
+    spoil(pd.read_csv(seat_table)).to_csv(tmp_path / "t.csv", index=False)
+    assert message in refusal("--table", tmp_path / "t.csv", *options)
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [(np.full(9000, 0.1), "seat9.wav: lasts 0.19 s"), (np.zeros(48_000), "channel 1 is digital silence")],
+)
+def test_a_bad_recording_is_refused(seat_files, tmp_path, refusal, samples, message):
+    folder = shutil.copytree(seat_files, tmp_path / "seats")
+    soundfile.write(folder / "seat9.wav", samples, 48_000)
+    assert message in refusal("--audio", folder, "--full-scale-pa", 1)
+
+
+def test_recordings_need_a_calibration_and_a_background_needs_sound(seat_files, tmp_path, refusal):
+    assert "--full-scale-pa" in refusal("--audio", seat_files)
+    soundfile.write(tmp_path / "off.wav", np.zeros(96_000), 48_000)
+    assert "off.wav: its first channel holds 0.00 s" in refusal("--noise", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("noise: {snr_db: [9, 0]}", "lower ratio first"), ("fold: 3", "unknown setting 'fold'")],
+)
+def test_bad_settings_are_refused(tmp_path, refusal, text, message):
+    (tmp_path / "bad.yaml").write_text(text)
+    assert message in refusal("--config", tmp_path / "bad.yaml")

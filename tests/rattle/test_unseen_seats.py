@@ -1,0 +1,116 @@
+"""Nothing of a held-out seat, or of its background, reaches the model that rates it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from soundq_tf.errors import InputError
+from soundq_tf.features.rattle_copies import Stretch
+from soundq_tf.io.cache import open_cache
+from soundq_tf.io.recordings import find_recordings
+from soundq_tf.models.rattle_settings import DnnSettings, RegressorSettings
+from soundq_tf.simulate.seat import simulate_seat
+from soundq_tf.training.folds import grouped_folds
+from soundq_tf.training.rattle.backgrounds import deal_backgrounds, load_backgrounds
+from soundq_tf.training.rattle.baselines import Inputs, RegressionLearner
+from soundq_tf.training.rattle.from_audio import measure_takes
+from soundq_tf.training.rattle.learners import DnnLearner, RegressorLearner
+from soundq_tf.training.rattle.settings import NoiseSettings, RattleSettings
+from soundq_tf.training.rattle.takes import Take, seats_by_name
+from soundq_tf.training.workers import Workers
+
+SETTINGS = RattleSettings(folds=3, noise=NoiseSettings(scored=14, practice=14))
+SEED = 4
+LEARNERS = {
+    "power_law": lambda _, inputs: RegressionLearner(inputs, power_law=True),
+    "dnn": lambda data, inputs: DnnLearner(
+        inputs, data.groups, DnnSettings(units=(8,), epochs=30, patience=2)
+    ),
+    "regressor": lambda data, _: RegressorLearner(data, RegressorSettings(members=1, units=4, min_steps=20)),
+}
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    """Six seats in three recorded backgrounds, with a copy of the first seat and of the first background."""
+    folder = tmp_path_factory.mktemp("noise")
+    for number in range(4):
+        noise = np.random.default_rng(number % 3).uniform(-0.5, 0.5, 66_000)
+        soundfile.write(folder / f"hall{number}.wav", noise, 44_100)
+    takes = [
+        Take(f"{n}.wav", f"seat{n}", ("1",), (f"sound{n % 6}",), lambda n=n: simulate_seat(n % 6, 2, 1)[:1])
+        for n in range(7)
+    ]
+    cache = open_cache(tmp_path_factory.mktemp("cache"))
+    return measure_takes(
+        takes, load_backgrounds(find_recordings(folder), cache), SETTINGS, SEED, cache, Workers()
+    )
+
+
+def test_a_copy_of_a_recording_is_not_an_unseen_seat(measured):
+    assert len(set(measured.seats)) == 7
+    assert measured.groups[0] == measured.groups[-1] != measured.groups[2]
+
+
+def test_no_fold_is_scored_on_a_background_that_it_learnt_from(measured):
+    noise = measured.mixes.noise
+    assert set(noise) == {"hall0.wav", "hall1.wav", "hall2.wav"}
+    for fold in grouped_folds(measured.groups, SETTINGS.folds, SEED):
+        assert not set(noise[fold.test]) & set(noise[fold.train])
+
+
+def test_one_background_is_cut_into_a_stretch_for_each_fold(capsys):
+    hall = Stretch("hall", Path("hall.npy"), 0, 90_000)
+    dealt = deal_backgrounds([hall], 3, "recordings", seed=0)
+    assert [(part.start, part.stop) for (part,) in dealt] == [(0, 30_000), (30_000, 60_000), (60_000, 90_000)]
+    assert "say nothing of another" in capsys.readouterr().err
+    with pytest.raises(InputError, match="too short to share among 5 folds"):
+        deal_backgrounds([hall], 5, "stretches", seed=0)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_prediction_depends_on_the_training_seats_and_on_its_own_inputs_only(measured, name):
+    fold = grouped_folds(measured.groups, SETTINGS.folds, SEED)[0]
+
+    def first_prediction(spoilt_rows):
+        """Spoil all that is known of these rows, but for the inputs of the row that is predicted."""
+        truth = np.where(np.isin(np.arange(len(measured.groups)), spoilt_rows), 9.0, 1.0)
+        inputs = np.where(np.arange(len(truth)) == fold.test[0], 1, truth)
+        practice = measured.mixes.practice.copy()
+        practice[np.isin(measured.mixes.practice_groups, measured.groups[spoilt_rows])] = 9
+        data = replace(
+            measured,
+            truth_sone=measured.truth_sone * truth,
+            features=np.float32(measured.features * inputs[:, None]),
+            mixes=replace(measured.mixes, practice=practice),
+        )
+        columns = {key: measured.quantities[key] * inputs for key in ("spl_db", "sharpness_acum", "sii")}
+        return LEARNERS[name](data, Inputs(columns, data.truth_sone, select=2))(fold).predicted[0]
+
+    honest = first_prediction([])
+    assert first_prediction(fold.test) == honest
+    assert first_prediction(fold.train[:2]) != honest
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "seat{s}_mic{m}.wav",
+        "S{s}-P{m}.wav",
+        "seat {s}/{m}.wav",
+        "mic{m}/seat{s}.wav",
+        "d{s}_{m}.wav",
+        "s{s}/x{m}.wav",
+    ],
+)
+def test_the_microphones_of_a_seat_are_found_by_their_file_names(pattern):
+    seats = np.reshape(seats_by_name([pattern.format(s=s, m=m) for s in range(5) for m in range(3)]), (5, 3))
+    assert (seats == seats[:, :1]).all()
+    assert len(set(seats[:, 0])) == 5
+
+
+def test_numbered_files_are_a_seat_each():
+    assert len(set(seats_by_name([f"seat_{number}.wav" for number in range(6)]))) == 6
