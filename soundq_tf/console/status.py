@@ -1,6 +1,8 @@
 """Exit status: 0 is success, 2 is bad input, 1 is anything else."""
 
+import os
 from collections.abc import Callable
+from typing import NoReturn
 
 from soundq_tf.console.output import warn
 from soundq_tf.errors import InputError
@@ -20,3 +22,10 @@ def exit_status(command: Callable[[], int | None]) -> int:
     except KeyboardInterrupt:
         warn("Interrupted.")
     return FAILURE
+
+
+def leave(status: int) -> NoReturn:
+    """End the process. After a failure or Ctrl-C, do not wait for the folds that other threads are on."""
+    if status == FAILURE:
+        os._exit(status)
+    raise SystemExit(status)

@@ -14,6 +14,11 @@ from soundq_tf.features.spectra import LogMel, Segments
 _SEGMENTS_AT_ONCE = 8  # their spectra stay in the processor's cache
 
 
+def accelerators() -> tuple[str, ...]:
+    """Name the GPUs that TensorFlow sees."""
+    return tuple(device.name for device in tf.config.list_logical_devices("GPU"))
+
+
 def segments_of(pressure_pa: np.ndarray) -> np.ndarray:
     """Cut float32 (channels, samples) into (segments, 48000), exactly as the exported model does."""
     return traced(Segments)(pressure_pa).numpy().reshape(-1, SEGMENT_SAMPLES)
@@ -32,7 +37,16 @@ def traced(
     layer: type[keras.Layer], samples: int | None = None, **config: Hashable
 ) -> Callable[[np.ndarray], tf.Tensor]:
     """Give a layer without weights as one graph for any (batch, samples)."""
-    return tf.function(layer(**config), input_signature=[tf.TensorSpec((None, samples))], autograph=False)
+    graph = tf.function(layer(**config), input_signature=[tf.TensorSpec((None, samples))], autograph=False)
+    if accelerators():
+        return graph
+
+    def on_this_thread(pressure_pa: np.ndarray) -> tf.Tensor:
+        # Callers have a thread a core already, and handing each small operation to a pool costs a fifth.
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            return graph(pressure_pa)
+
+    return on_this_thread
 
 
 class StoredSegments:
@@ -73,7 +87,9 @@ def batches(
         values = tf.numpy_function(segments.read, [rows], tf.float32, stateful=False)
         return tf.ensure_shape(values, (rows.shape[0], *segments.shape)), labels
 
-    dataset = tf.data.Dataset.from_tensor_slices((rows, labels))
+    options = tf.data.Options()
+    options.autotune.enabled = False  # there is nothing to tune, and its thread holds up the end of each fit
+    dataset = tf.data.Dataset.from_tensor_slices((rows, labels)).with_options(options)
     if shuffle_seed is not None:
         dataset = dataset.shuffle(len(rows), seed=shuffle_seed).repeat()
     return dataset.batch(size, drop_remainder=shuffle_seed is not None).map(load)

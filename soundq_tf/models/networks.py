@@ -20,8 +20,11 @@ from soundq_tf.models.settings import NetworkSettings
 _SQUEEZE_RATIO = 4
 
 
-def network(name: str, settings: NetworkSettings, seed: int = 0) -> keras.Model:
-    """Build ``cnn_bilstm``, ``cnn`` or ``cnn_attention``. Weights and dropout depend on ``seed`` alone."""
+def network(name: str, settings: NetworkSettings, seed: int = 0, unrolled: bool = False) -> keras.Model:
+    """Build ``cnn_bilstm``, ``cnn`` or ``cnn_attention``. Weights and dropout depend on ``seed`` alone.
+
+    An ``unrolled`` LSTM trains faster, but does not export as ONNX's own operator.
+    """
     seeds = itertools.count(1000 * seed % 2**30)
 
     def weights() -> dict[str, object]:
@@ -41,6 +44,7 @@ def network(name: str, settings: NetworkSettings, seed: int = 0) -> keras.Model:
                 settings.lstm_units,
                 go_backwards=backwards,
                 recurrent_initializer=keras.initializers.Orthogonal(seed=next(seeds)),
+                unroll=unrolled,
                 use_cudnn=False,  # cuDNN's operator would not export
                 **weights(),
             )

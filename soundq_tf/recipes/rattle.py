@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from soundq_tf.console.options import AudioOptions, add_audio_options, audio_options
-from soundq_tf.console.status import exit_status
+from soundq_tf.console.status import exit_status, leave
 from soundq_tf.errors import InputError
 from soundq_tf.recipes.options import add_run_options
 
@@ -60,4 +60,4 @@ def _run(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    leave(main())

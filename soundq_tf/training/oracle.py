@@ -30,7 +30,7 @@ def best_values(
         space.Choice(name, list(range(len(values))))
     oracle = _Oracle(keras_tuner.Objective("error", "min"), trials, seed=seed, hyperparameters=space)
     with _reachable(oracle, workers.host) as chief:
-        list(workers.train(partial(_run_trial, chief, options, error), range(trials)))
+        list(workers.map(partial(_run_trial, chief, options, error), range(trials)))
     return _values(options, oracle.get_best_trials()[0])
 
 

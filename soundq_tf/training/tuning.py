@@ -17,7 +17,7 @@ from soundq_tf.training.workers import Workers
 
 INNER_FOLDS = 3
 
-_IN_TURN = Workers(map, map)
+_IN_TURN = Workers(map)
 _DIVERGED = 1e30  # stands in for an error of NaN
 
 

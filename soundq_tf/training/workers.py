@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from soundq_tf.errors import InputError
 from soundq_tf.features.runtime import start_tensorflow
-from soundq_tf.parallel import core_count, ordered_map
+from soundq_tf.parallel import ordered_map
 
 Mapper = Callable[[Any, Iterable[Any]], Iterator[Any]]
 """Anything that works as ``map`` does. The function and the items must pickle."""
@@ -16,13 +15,9 @@ Mapper = Callable[[Any, Iterable[Any]], Iterator[Any]]
 
 @dataclass(frozen=True)
 class Workers:
-    """``measure`` maps work that needs one core. ``train`` maps fits of a network, which keep two busy.
+    """``map`` spreads work over them. ``host`` is the address at which a cluster reaches this process."""
 
-    ``host`` is the address at which a cluster's workers reach this process.
-    """
-
-    measure: Mapper = ordered_map
-    train: Mapper = partial(ordered_map, workers=max(core_count() // 2, 1))  # noqa: RUF009
+    map: Mapper = ordered_map
     host: str | None = None
 
 
@@ -47,6 +42,5 @@ def open_workers(scheduler: str | None) -> Iterator[Workers]:
         raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
     with client:
         client.register_plugin(StartTensorFlow(), name="soundq_tf")
-        mapper = client.get_executor(pure=False).map
         here = distributed.comm.get_local_address_for(client.scheduler.address)
-        yield Workers(mapper, mapper, distributed.comm.parse_address(here)[1])
+        yield Workers(client.get_executor(pure=False).map, distributed.comm.parse_address(here)[1])

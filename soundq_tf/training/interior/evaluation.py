@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from soundq_tf.console.output import progress_bar, tracked
+from soundq_tf.features.pipeline import accelerators
 from soundq_tf.io.cache import Cache
 from soundq_tf.training import scoring
 from soundq_tf.training.folds import OutOfFold, cross_validate, grouped_folds, whole_set
@@ -17,7 +18,6 @@ from soundq_tf.training.interior.learners import Final, NetworkLearner, Perceptu
 from soundq_tf.training.interior.paper_protocol import score_as_the_paper
 from soundq_tf.training.interior.rated_set import RatedSet, metric_columns
 from soundq_tf.training.interior.settings import BASELINES, InteriorSettings
-from soundq_tf.training.interior.trainer import accelerators
 from soundq_tf.training.run_folder import RunFolder
 from soundq_tf.training.settings import save_settings
 from soundq_tf.training.tuning import Search
@@ -65,6 +65,8 @@ def evaluate(
 ) -> Evaluation:
     """Score all models on the same folds. The default and the quick models are repeated over the seeds."""
     search = Search(trials, data.groups, data.scores, run)
+    if accelerators() and workers.host is None:
+        workers = Workers(map)  # each fit takes all the GPUs
     results, models = {}, {}
     for name, learner in learners.items():
         is_default, is_network = name == settings.default_model, name in settings.trained_networks
@@ -72,7 +74,7 @@ def evaluate(
         job = search.around(learner) if is_default and trials else logged
         seeds = range(seed, seed + (1 if is_network and not is_default else settings.seeds))
         rounds = [grouped_folds(data.groups, settings.folds, each) for each in seeds]
-        repeats = cross_validate(name, job, rounds, run, workers.train if is_network else map)
+        repeats = cross_validate(name, job, rounds, run, workers.map if is_network else map)
         results[name], models[name] = repeats[0], _summary(data, repeats)
         if name in BASELINES:
             models[name]["equation"] = learner.fit(np.arange(len(data.scores))).equation("score")

@@ -38,12 +38,12 @@ def describe(
 
     With ``gain_db``, they are those of a variant: that much louder, and begun a little later.
     """
-    return workers.measure(partial(_descriptors, cache, gain_db, windows), sounds)
+    return workers.map(partial(_descriptors, cache, gain_db, windows), sounds)
 
 
 def network_inputs(sounds: Sequence[Sound], cache: Cache, workers: Workers, waveforms: bool) -> NetworkInputs:
     """Store each sound's segments as log-Mel or, for a GPU to transform, as ``waveforms``."""
-    stored = workers.measure(partial(_segments, cache, waveforms), sounds)
+    stored = workers.map(partial(_segments, cache, waveforms), sounds)
     paths, moments = zip(*tracked("log-Mel", stored, len(sounds)), strict=True)
     return NetworkInputs(StoredSegments(paths), np.array(moments))
 

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from soundq_tf.features.descriptors import Descriptors
+from soundq_tf.features.pipeline import accelerators
 from soundq_tf.features.shapes import DESCRIPTORS
 from soundq_tf.jury.scale import Scale
 from soundq_tf.models.networks import network_rater
@@ -18,7 +19,7 @@ from soundq_tf.models.regression import Columns, Regression, best_regression, ta
 from soundq_tf.models.settings import NetworkSettings, PerceptualSettings
 from soundq_tf.training.folds import Fold, Outcome
 from soundq_tf.training.interior.inputs import NetworkInputs
-from soundq_tf.training.interior.trainer import Lesson, Trained, accelerators, train_network
+from soundq_tf.training.interior.trainer import Lesson, Trained, train_network
 
 _SOUNDS_PER_TERM, _MOST_TERMS = 5, 4
 

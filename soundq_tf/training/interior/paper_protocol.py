@@ -10,9 +10,9 @@ import numpy as np
 
 from soundq_tf.console.output import tracked
 from soundq_tf.features.augment import SpecAugment
-from soundq_tf.features.pipeline import StoredSegments, log_mel
+from soundq_tf.features.pipeline import StoredSegments, accelerators, log_mel
 from soundq_tf.training.interior.learners import NetworkLearner
-from soundq_tf.training.interior.trainer import Lesson, accelerators, train_network
+from soundq_tf.training.interior.trainer import Lesson, train_network
 from soundq_tf.training.run_folder import RunFolder
 from soundq_tf.training.scoring import grade_summary
 

@@ -121,9 +121,7 @@ def measure_sounds(
                 f"{source.path}: is over the limit of {MAX_DURATION_S // 3600} hours for one rated "
                 "recording. Cut it down to what the jury heard."
             )
-    measured = workers.measure(
-        partial(_measure, options, cache), [(s.name, s.path.resolve()) for s in sources]
-    )
+    measured = workers.map(partial(_measure, options, cache), [(s.name, s.path.resolve()) for s in sources])
     return list(tracked(title, measured, len(sources)))
 
 

@@ -46,11 +46,6 @@ class Trained:
     curves: dict[str, list[float]]
 
 
-def accelerators() -> tuple[str, ...]:
-    """Name the GPUs that TensorFlow sees."""
-    return tuple(device.name for device in tf.config.list_logical_devices("GPU"))
-
-
 def train_network(
     name: str,
     settings: NetworkSettings,
@@ -110,7 +105,7 @@ class _Compiled:
         )
         self._device = devices[0] if len(devices) == 1 else None
         with strategy.scope(), self.placement():
-            self.network = self.model = network(name, settings)
+            self.network = self.model = network(name, settings, unrolled=True)
             standardise, augment = Standardise(), SpecAugment(settings.mask_bands, settings.mask_frames)
             if devices:
                 segments = keras.Input(shape)

@@ -70,7 +70,7 @@ def evaluate(
     }
     results |= {name: collect(folds, map(learner, folds)) for name, learner in regressions.items()}
     for name, job in jobs.items():
-        (results[name],) = cross_validate(name, job, [folds], run, workers.measure)
+        (results[name],) = cross_validate(name, job, [folds], run, workers.map)
     models = {name: summary(data.truth_sone, result) for name, result in results.items()}
     for name, learner in regressions.items():
         models[name] |= learner.statistics()
@@ -128,7 +128,7 @@ def _as_the_paper(
     }
     hold_out: Fold = replace(grouped_folds(microphones, _HOLD_OUT_PARTS, seed + 1)[0], name="hold-out")
     dnn = replace(dnn, groups=microphones, logs=run.tensorboard / "dnn" / "paper-split")
-    crossed, held = cross_validate("dnn, paper's split", dnn, [folds, [hold_out]], run, workers.measure)
+    crossed, held = cross_validate("dnn, paper's split", dnn, [folds, [hold_out]], run, workers.map)
     figures["dnn"] = {
         "paper_protocol": summary(data.truth_sone, crossed),
         "paper_hold_out": summary(data.truth_sone, held),

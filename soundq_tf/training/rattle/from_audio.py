@@ -69,7 +69,7 @@ def measure_takes(
     jobs = [
         _Job(take, mixer_of[row], copies, practice, cache) for take, row in zip(takes, firsts, strict=True)
     ]
-    measured = list(tracked("mixing and measuring", workers.measure(_Job.measure, jobs), len(jobs)))
+    measured = list(tracked("mixing and measuring", workers.map(_Job.measure, jobs), len(jobs)))
 
     clean, rows, extra = (np.concatenate(parts) for parts in zip(*measured, strict=True))
     channel = np.repeat(np.arange(len(seats)), copies)

@@ -72,7 +72,7 @@ def recorded_takes(
         warn(f"note: the file names give {len(seats)} seats: {listed(seats)}. If not so, give --groups.")
 
     paths = [source.path.resolve() for source in sources]
-    surveys = tracked("reading", workers.measure(partial(_survey, options), paths), len(paths))
+    surveys = tracked("reading", workers.map(partial(_survey, options), paths), len(paths))
     takes, noted = [], dict[str, list[str]]()
     for (channels, contents, notes), name, path in zip(surveys, names, paths, strict=True):
         takes.append(Take(name, seat_of[name], channels, contents, partial(_read, path, options)))
