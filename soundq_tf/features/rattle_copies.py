@@ -10,7 +10,7 @@ from scipy.fft import next_fast_len
 from soundq_tf import acoustics
 from soundq_tf.errors import InputError
 from soundq_tf.features.rattle import FEATURES, describe
-from soundq_tf.simulate.background import Colour, simulate_background
+from soundq_tf.simulate.background import Colour, simulate_background, with_run_up
 from soundq_tf.simulate.seat import simulate_fault
 from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, high_pass, low_pass
 
@@ -34,7 +34,7 @@ _PRACTICE_S = (1.0, 5.0)
 _PRACTICE_GAIN_DB = 8.0
 _PRACTICE_OCTAVES = 0.4
 _WIDER_SHARE, _WIDER_BY = 0.25, 0.6
-_SIMULATED_NOISE_SHARE = 0.3
+_SIMULATED_NOISE_SHARE, _RUN_UP_SHARE = 0.3, 0.25
 _RECOLOURED_SHARE, _RECOLOURED_BY_DB = 0.5, 6.0
 _BAND_LIMITED_SHARE, _LOWER_EDGE_HZ, _UPPER_EDGE_HZ = 0.5, (100, 1500), (2000, 20_000)
 _FAULT_SHARE, _FAULT_DB = 0.4, (-12.0, 24.0)
@@ -114,6 +114,9 @@ class Mixer:
             colour = self.colours[random.integers(len(self.colours))]
             background = simulate_background(random, colour, len(varied))
         background = _recoloured(random, background)  # or the model would know noise by its spectrum alone
+        # A few recordings hold only some of the ways in which a real background moves.
+        if self.stretches and random.random() < _RUN_UP_SHARE:
+            background = with_run_up(random, self.filtered(background))
         low, high = self.snr_db
         beyond = _WIDER_BY * (high - low) * (random.random() < _WIDER_SHARE)
         snr_db = random.uniform(low - beyond, high + beyond)

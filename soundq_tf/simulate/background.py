@@ -1,16 +1,17 @@
-"""Simulated backgrounds for a noisy recording: Gaussian noise in three colours, and machinery."""
+"""Simulated backgrounds for a noisy recording: Gaussian noise in three colours, machinery, and a run-up."""
 
 from typing import Literal
 
 import numpy as np
 from scipy.fft import next_fast_len
 
-from soundq_tf.simulate.signals import drift, low_pass, shaped_noise
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, drift, low_pass, shaped_noise
 
 Colour = Literal["white", "pink", "brown", "machinery"]
 
 _ORDERS = {"pink": 0.5, "brown": 1.0}
 _KNOTS_HZ = np.geomspace(100, 20_000, 9)
+_CYCLE_POINTS = 4096
 
 
 def simulate_background(random: np.random.Generator, colour: Colour, samples: int) -> np.ndarray:
@@ -21,6 +22,19 @@ def simulate_background(random: np.random.Generator, colour: Colour, samples: in
     if colour == "machinery":
         return _machinery(random, size)[:samples]
     return shaped_noise(random, size, lambda hz: low_pass(hz, 50, _ORDERS[colour]))[:samples]
+
+
+def with_run_up(random: np.random.Generator, background: np.ndarray) -> np.ndarray:
+    """Add an engine that changes speed: gliding orders or a whistle, over a level that rises or falls."""
+    time_s = np.arange(len(background)) / SAMPLE_RATE_HZ
+    speed = np.exp(random.normal(0, 0.08) * time_s + 0.01 * drift(random, len(time_s), 2))
+    turns = np.cumsum(random.uniform(15, 90) * speed / SAMPLE_RATE_HZ)
+    cycle = np.linspace(0, 2 * np.pi, _CYCLE_POINTS, endpoint=False)
+    orders = random.integers(4, random.choice([30, 60, 120]), random.choice([1, 3, 10, 25]))
+    wave = random.lognormal(0, 1, len(orders)) @ np.sin(orders[:, None] * cycle + orders[:, None] ** 2)
+    tones = np.interp(turns % 1 * 2 * np.pi, cycle, wave / wave.std())
+    tones *= 10 ** ((random.uniform(-12, 6) + random.uniform(0, 4) * drift(random, len(time_s), 2)) / 20)
+    return (background / background.std() + tones) * 10 ** (random.normal(0, 1.2) * time_s / 20)
 
 
 def _machinery(random: np.random.Generator, samples: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from soundq_tf import acoustics
 from soundq_tf.features.rattle import FEATURES, MEASURED_SONE, describe, subtracted_sone
 from soundq_tf.features.rattle_copies import Mixer, Stretch
 from soundq_tf.models.rattle_interval import nothing_stands_out
-from soundq_tf.simulate.background import simulate_background
+from soundq_tf.simulate.background import simulate_background, with_run_up
 from soundq_tf.simulate.seat import simulate_seat
 from soundq_tf.training.rattle.settings import RattleSettings
 from soundq_tf.training.settings import load_settings
@@ -53,6 +53,16 @@ def test_noise_has_the_slope_of_its_colour(colour, db_per_octave):
     band = (hz > 500) & (hz < 16_000)
     slope = np.polyfit(np.log2(hz[band]), 10 * np.log10(power[band]), 1)[0]
     assert slope == pytest.approx(db_per_octave, abs=0.15)
+
+
+def test_a_run_up_adds_tones_to_a_background():
+    def flatness(sound):
+        power = signal.welch(sound[:24_000], RATE_HZ, nperseg=2048)[1][1:-1]
+        return np.exp(np.log(power).mean()) / power.mean()
+
+    random = np.random.default_rng(0)
+    hiss = random.standard_normal(RATE_HZ)
+    assert max(flatness(with_run_up(random, hiss)) for _ in range(9)) < flatness(hiss)
 
 
 def test_the_papers_noise_is_gaussian_at_two_thirds_of_the_signal(bursts):
