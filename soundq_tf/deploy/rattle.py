@@ -101,15 +101,17 @@ class RattlePredictor:
         described = describe(filtered_pa, sample_rate_hz, self._field)[None]
         n10_sone, reach = self._estimate(described)
         measured_sone = float(described[0, MEASURED_SONE])
+        drowned = n10_sone[0] < self._least_share * measured_sone
         if nothing_stands_out(described)[0]:
             why = "nothing stands out from a steady sound, which may be the seat or the background"
-        elif n10_sone[0] < self._least_share * measured_sone:
+        elif drowned:
             why = "the background is louder, against the seat, than any that the run scored"
         elif sample_rate_hz < _FULL_BAND_RATE_HZ:
             why = f"no sound above {sample_rate_hz / 2000:g} kHz at this sample rate"
         else:
             why = self._familiarity.objection(band_powers(filtered_pa[None], round(sample_rate_hz)))
-        rating = self._rating(channel, n10_sone, intervals(n10_sone, reach, described, not why), why)
+        bounds = intervals(n10_sone, np.where(drowned, np.inf, reach), described, familiar=not why)
+        rating = self._rating(channel, n10_sone, bounds, why)
         return replace(rating, measured_sone=measured_sone)
 
     def _rate_row(self, channel: str, row: np.ndarray) -> Rating:

@@ -105,19 +105,17 @@ def regressor_loss(log_n10: Tensor, members: Tensor) -> Tensor:
 
 
 def rater(regressor: keras.Model, of_recordings: bool) -> keras.Model:
-    """Average the members into ``n10_sone``. ``spread`` is their expected error plus their disagreement.
-
-    Noise only adds loudness, so a recording is never rated above its N10 as measured.
-    """
+    """Average the members into ``n10_sone``. ``spread`` is their expected error plus their disagreement."""
     source = keras.Input(regressor.input_shape[1:], name="features")
     members = regressor(source)
     log_n10 = members[:, :, 0]
     n10_sone = ops.relu(ops.exp(ops.mean(log_n10, axis=1)) - QUIET_SONE)
-    outputs = {
-        "n10_sone": ops.minimum(n10_sone, source[:, features.MEASURED_SONE]) if of_recordings else n10_sone,
-        "spread": ops.mean(ops.exp(members[:, :, 1]), axis=1) + ops.std(log_n10, axis=1),
-    }
-    return keras.Model(source, outputs, name="rattle")
+    spread = ops.mean(ops.exp(members[:, :, 1]), axis=1) + ops.std(log_n10, axis=1)
+    if of_recordings:
+        n10_sone = ops.minimum(n10_sone, source[:, features.MEASURED_SONE])  # Noise only adds loudness.
+    else:
+        spread = ops.sqrt(spread)  # A table has too few rows for its spread to be believed in full.
+    return keras.Model(source, {"n10_sone": n10_sone, "spread": spread}, name="rattle")
 
 
 def _initializers(seed: int) -> Iterator[keras.Initializer]:

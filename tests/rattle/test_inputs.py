@@ -53,6 +53,11 @@ def test_a_row_pasted_under_another_seat_joins_the_two(seat_table, tmp_path):
         (lambda rows: rows.assign(n10_sone=rows.n10_sone.mask(rows.index == 7)), [], "n10_sone has no value"),
         (lambda rows: rows.assign(spl_db=rows.spl_db.mask(rows.index == 7, "overload")), [], "overload"),
         (lambda rows: rows, ["--input-columns", "spl_db", "n10_sone"], "cannot be an input"),
+        (
+            lambda rows: rows,
+            ["--target-column", "spl_db", "--input-columns", "n10_sone"],
+            "Rename that input",
+        ),
         (lambda rows: rows, ["--input-columns", "crest"], "has no column 'crest'"),
         (lambda rows: rows, ["--noise", "hall"], "cannot be added to a --table"),
         (lambda rows: rows, ["--limit-sone", "nan"], "above 0"),

@@ -11,8 +11,11 @@ import tensorflow as tf
 
 from soundq_tf import acoustics, cli
 from soundq_tf.deploy import load_predictor
+from soundq_tf.deploy.rattle import RattlePredictor
+from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.errors import InputError
 from soundq_tf.features.rattle import describe
+from soundq_tf.training.run_folder import open_run
 
 RATE_HZ = 48_000
 TIME_S = np.arange(3 * RATE_HZ) / RATE_HZ
@@ -91,6 +94,13 @@ def test_an_unfamiliar_sound_is_named_and_may_be_as_loud_as_measured(predictor, 
 def test_a_dead_microphone_or_a_scrap_of_sound_gets_no_verdict(predictor, pressure_pa, message):
     with pytest.raises(InputError, match=message):
         predictor.rate(pressure_pa, RATE_HZ)
+
+
+def test_a_seat_in_more_noise_than_the_run_scored_does_not_fail(audio_run):
+    in_quiet = open_run(audio_run.folder).record["predictor"] | {"least_share": 0.95}
+    rating = RattlePredictor(OnnxModel(audio_run.folder / "model.onnx"), in_quiet).rate(NOISY_PA, RATE_HZ)
+    assert "the background is louder" in rating.why
+    assert (rating.low, rating.verdict) == (0, "retest")
 
 
 def test_a_new_table_is_read_by_column_names_and_a_stray_row_does_not_pass(table_run, tmp_path):

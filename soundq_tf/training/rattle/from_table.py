@@ -26,6 +26,8 @@ from soundq_tf.training.rattle.seat_set import SeatSet, check_seat_count
 MIN_ROWS, MAX_INPUTS = 12, 100
 TARGET_COLUMNS = ("n10_sone", "clean_n10_sone", "clean n10", "target")
 
+_RESERVED = ("n10_sone", "file", "channel", "group")
+
 
 @dataclass(frozen=True)
 class TableOptions:
@@ -85,6 +87,10 @@ def _inputs(table: Table, names: Sequence[str], target: int) -> list[int]:
             )
         if len(inputs) > MAX_INPUTS:
             raise InputError(f"--input-columns names {len(inputs)} columns, and the limit is {MAX_INPUTS}.")
+        if taken := [table.header[column] for column in inputs if table.header[column] in _RESERVED]:
+            raise InputError(
+                f"{table.source}: the run's own tables use the name {taken[0]!r}. Rename that input."
+            )
         return inputs
     known = [column for column in map(table.find, TEN_QUANTITIES) if column not in (None, target)]
     full = [column for column in known if column is not None and np.isfinite(table.numbers(column)).all()]
