@@ -25,6 +25,7 @@ _SUBSETS = np.array(list(itertools.product((0.0, 1.0), repeat=len(DESCRIPTORS)))
 _LEADING = np.array([name in ("level", "loudness") for name in DESCRIPTORS])
 _MISFITS = np.geomspace(0.03, 1.0, 9)  # what no descriptor explains, over the deviation of the scores
 _LINEARISATIONS = 5
+_SMALL_CHANGE = 0.15
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def fit_preference(
 ) -> Preference:
     """Fit (sounds, descriptors). A score with a larger standard error counts for less.
 
-    Given ``earlier``, its weights are the prior, and the subsets say which of them have changed.
+    Given ``earlier``, it is the prior, and the subsets say which weights have changed, much or a little.
     """
     centre = descriptors.mean(axis=0)
     # A descriptor that varies less than listeners can hear is kept small, and so cannot earn much weight.
@@ -77,11 +78,15 @@ def fit_preference(
     typical = size * settings.prior_weight * np.where(_LEADING, 2, 1)
     variances = np.column_stack([_SUBSETS * typical**2 + 1e-10, np.ones(len(_SUBSETS))])
     log_prior = np.log(np.where(_SUBSETS, settings.inclusion, 1 - settings.inclusion)).sum(axis=1)
-    fits = []
-    for index, limit in enumerate(LIMITS):
-        means = np.zeros_like(variances)
-        means[:, :-1] = _SUBSETS * typical if earlier is None else earlier.weights[index] * unit
-        fits.append(_average_equations(design, annoyance, noise, limit, means, variances, log_prior))
+    if earlier is None:
+        means = [np.column_stack([_SUBSETS * typical, np.zeros(len(_SUBSETS))])] * len(LIMITS)
+    else:
+        means = list(np.column_stack([earlier.weights * unit, earlier.offsets + earlier.weights @ centre]))
+        variances, log_prior = np.vstack([variances, variances * _SMALL_CHANGE**2]), np.tile(log_prior, 2)
+    fits = [
+        _average_equations(design, annoyance, noise, limit, mean, variances, log_prior)
+        for limit, mean in zip(LIMITS, means, strict=True)
+    ]
 
     coefficients, evidence, relevance, misfit = map(np.array, zip(*fits, strict=True))
     shares = softmax(evidence + (0 if earlier is None else np.log(earlier.shares + 0.01)))
@@ -125,6 +130,6 @@ def _average_equations(
     return (
         average,
         logsumexp(evidence),
-        chance.sum(axis=0) @ _SUBSETS,
+        chance.reshape(-1, len(_SUBSETS)).sum(axis=0) @ _SUBSETS,
         chance.sum(axis=1) @ noise.mean(axis=1),
     )
