@@ -29,6 +29,7 @@ def best_values(
     for name, values in options.items():
         space.Choice(name, list(range(len(values))))
     oracle = _Oracle(keras_tuner.Objective("error", "min"), trials, seed=seed, hyperparameters=space)
+    oracle.verbose = 0
     with _reachable(oracle, workers.host) as chief:
         list(workers.map(partial(_run_trial, chief, options, error), range(trials)))
     return _values(options, oracle.get_best_trials()[0])

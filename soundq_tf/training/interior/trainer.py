@@ -1,13 +1,10 @@
 """Fitting one of the paper's networks to stored segments, on a CPU or on GPUs."""
 
-import functools
 import math
 import shutil
-import threading
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
@@ -19,6 +16,7 @@ from soundq_tf.features.spectra import LogMel
 from soundq_tf.features.standardise import Standardise
 from soundq_tf.models.networks import network
 from soundq_tf.models.settings import NetworkSettings
+from soundq_tf.training.reuse import reused
 
 CURVE_POINTS = 20
 
@@ -61,7 +59,8 @@ def train_network(
     fresh = network(name, settings, lesson.seed)
     standardise = Standardise(lesson.mean_db, lesson.deviation_db)
     augment = SpecAugment(settings.mask_bands, settings.mask_frames, lesson.seed)
-    compiled = _compiled(name, settings, devices, lesson.segments.shape)
+    design = (name, settings, devices, lesson.segments.shape)
+    compiled = reused(design, lambda: _Compiled(*design))
     compiled.restart([*standardise.variables, *augment.variables, *fresh.variables])
 
     def stream(rows: np.ndarray, training: bool) -> tf.data.Dataset:
@@ -126,16 +125,6 @@ class _Compiled:
         variables = [*self._variables, *self.model.optimizer.variables]
         for variable, value in zip(variables, [*values, *self._new_optimizer], strict=True):
             variable.assign(value)
-
-
-_of_thread = threading.local()
-
-
-def _compiled(*arguments: Any) -> _Compiled:
-    """Give this thread's last compiled network, if it is the same one."""
-    if not hasattr(_of_thread, "last"):
-        _of_thread.last = functools.lru_cache(maxsize=1)(_Compiled)
-    return _of_thread.last(*arguments)
 
 
 class _Curves(keras.callbacks.Callback):

@@ -5,8 +5,7 @@ So a whole run of steps is one call of one graph, which is traced once and then 
 
 import math
 import shutil
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import tensorflow as tf
 
 from soundq_tf.models.rattle import regressor_loss
 from soundq_tf.models.rattle_settings import DnnSettings, RegressorSettings
+from soundq_tf.training.reuse import reused
 
 CURVE_POINTS = 20
 
@@ -131,18 +131,14 @@ def _tensors(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(examples.inputs, np.float32), np.asarray(examples.targets, np.float32)
 
 
-_of_thread = threading.local()
-
-
 def _stepper(
     settings: DnnSettings | RegressorSettings,
     model: keras.Model,
     optimizer: Callable[[], keras.Optimizer],
     loss: Loss,
 ) -> _Stepper:
-    """Give this thread's last stepper if it is for the same network, set to the weights of ``model``."""
-    key: Hashable = (settings, model.input_shape)
-    if getattr(_of_thread, "key", None) != key:
-        _of_thread.stepper, _of_thread.key = _Stepper(model, optimizer(), loss, settings.batch_size), key
-    _of_thread.stepper.restart(model)
-    return _of_thread.stepper
+    """Give a stepper for this network, set to the weights of ``model``."""
+    key = (settings, model.input_shape)
+    stepper = reused(key, lambda: _Stepper(model, optimizer(), loss, settings.batch_size))
+    stepper.restart(model)
+    return stepper
