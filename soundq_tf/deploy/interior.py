@@ -52,14 +52,13 @@ class InteriorPredictor:
 
     def score(self, piece_pa: np.ndarray) -> float:
         """Give the mean score of the rows of (channels, samples), at the model's own rate."""
-        return float(self._model(pressure_pa=np.ascontiguousarray(piece_pa, np.float32))["score"].mean())
+        channels = np.ascontiguousarray(piece_pa, np.float32)[:, None]  # one at a time, to bound the memory
+        return float(np.mean([self._model(pressure_pa=channel)["score"] for channel in channels]))
 
     def _rate(self, pieces_pa: Iterable[np.ndarray]) -> Rating:
-        scores, powers = zip(
-            *((self.score(p), band_powers(p, SAMPLE_RATE_HZ)) for p in pieces_pa), strict=True
-        )
-        score, low, high = (
-            (np.mean(scores) + np.array([0, -1, 1]) * self._margin).clip(*self.scale.limits).tolist()
-        )
+        heard = ((self.score(piece), band_powers(piece, SAMPLE_RATE_HZ)) for piece in pieces_pa)
+        scores, powers = zip(*heard, strict=True)
+        bounds = np.mean(scores) + np.array([0, -1, 1]) * self._margin
+        score, low, high = bounds.clip(*self.scale.limits).tolist()
         why = self._familiarity.objection(np.mean(powers, axis=0))
         return Rating(score, low, high, GRADE_NAMES[self.scale.grade(score)], not why, why)

@@ -53,8 +53,9 @@ def _descriptors(
 ) -> np.ndarray:
     def compute() -> np.ndarray:
         start = round(_SAMPLES_PER_DB * gain_db) % _LATEST_START
-        variants = (piece[:, start:] * 10 ** (gain_db / 20) for piece in pieces(sound.open()))
-        return np.concatenate([traced(Descriptors, **windows)(piece) for piece in variants], dtype=float)
+        channels = (channel for piece in pieces(sound.open()) for channel in piece)
+        variants = (channel[None, start:] * 10 ** (gain_db / 20) for channel in channels)
+        return np.concatenate([traced(Descriptors, **windows)(clip) for clip in variants], dtype=float)
 
     return cache.array(("descriptors", gain_db, windows, _SAMPLES_PER_DB, sound.key), compute)
 
