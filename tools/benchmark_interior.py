@@ -19,8 +19,9 @@ from soundq_tf.features.runtime import start_tensorflow
 from soundq_tf.models.settings import NetworkSettings
 from soundq_tf.parallel import core_count, ordered_map
 
-ROUNDS = 4
+ROUNDS = 3
 STEPS = 200
+FOLDS = 4
 
 
 def best_rates(count: int, jobs: dict[str, Callable[[], object]]) -> dict[str, float]:
@@ -28,6 +29,7 @@ def best_rates(count: int, jobs: dict[str, Callable[[], object]]) -> dict[str, f
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(1 + ROUNDS):
         for name, job in jobs.items():
+            time.sleep(0.5)  # the last contender's BLAS or OpenMP threads go on spinning for a moment
             start = time.perf_counter()
             job()
             seconds[name].append(time.perf_counter() - start)
@@ -71,7 +73,6 @@ def pytorch_job(
     import torch
     from torch import nn
 
-    torch.set_num_threads(core_count())
     layers, channels = [], 1
     for index, filters in enumerate(settings.filters):
         layers += [nn.Conv2d(channels, filters, 3, 1 if index else 2, 1), nn.MaxPool2d(2), nn.ReLU()]
@@ -101,7 +102,9 @@ def pytorch_job(
 
 
 def training_rates(folder: Path) -> dict[str, float]:
-    """Time ``Model.fit`` as a fold runs it: streamed from disk, with SpecAugment."""
+    """Time four folds as the recipe runs them: one a core, streamed from disk, with SpecAugment."""
+    import torch
+
     from soundq_tf.features.pipeline import StoredSegments
     from soundq_tf.training.interior import trainer
 
@@ -111,13 +114,24 @@ def training_rates(folder: Path) -> dict[str, float]:
     np.save(folder / "images.npy", images)
     lesson = trainer.Lesson(StoredSegments([folder / "images.npy"]), rows % 5, rows, rows[:0], 0, 1, seed=0)
 
-    def ours() -> trainer.Trained:
+    def ours(_: object = None) -> trainer.Trained:
         return trainer.train_network("cnn_bilstm", settings, lesson)
 
-    theirs, size = pytorch_job(settings, images, rows % 5)
+    fits, sizes = zip(*(pytorch_job(settings, images, rows % 5) for _ in range(FOLDS)), strict=True)
+
+    def theirs(threads: int, fit: Callable[[], None]) -> None:
+        torch.set_num_threads(threads)
+        fit()
+
     # PyTorch gives each gate of an LSTM two biases where Keras gives it one.
-    assert size - 2 * 4 * settings.lstm_units == ours().network.count_params()
-    return best_rates(STEPS * settings.batch_size, {"soundq_tf": ours, "PyTorch": theirs})
+    assert sizes[0] - 2 * 4 * settings.lstm_units == ours().network.count_params()
+    with ThreadPoolExecutor(core_count()) as threads:
+        jobs = {
+            "soundq_tf": lambda: list(threads.map(ours, range(FOLDS))),
+            "PyTorch": lambda: [theirs(core_count(), fit) for fit in fits],
+            "PyTorch, a fold a core": lambda: list(threads.map(theirs, [1] * FOLDS, fits)),
+        }
+        return best_rates(FOLDS * STEPS * settings.batch_size, jobs)
 
 
 def main() -> None:
