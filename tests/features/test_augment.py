@@ -44,10 +44,11 @@ def test_a_seed_repeats_its_masks_which_change_from_batch_to_batch():
     assert (first != masked(SpecAugment(seed=4), ONES[:8])).any()
 
 
-def test_masks_the_same_axes_as_tensorflow_io():
+def test_masks_the_same_axes_as_tensorflow_io(request):
     with warnings.catch_warnings(action="ignore"):  # it reports that its native library does not load
         audio = pytest.importorskip("tensorflow_io").audio
         tf.random.set_seed(0)
+        request.addfinalizer(lambda: tf.random.set_seed(None))  # or it would change later tests' shuffles
         theirs = np.array([audio.freq_mask(ONES[0], 21) for _ in range(200)]) == 0
     ours = masked(SpecAugment(20, 0), ONES[:200]) == 0
     for zero in (theirs, ours):

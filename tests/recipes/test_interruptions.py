@@ -61,7 +61,7 @@ def test_a_run_killed_and_then_interrupted_resumes_to_the_same_figures(
 @pytest.fixture
 def cluster():
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, memory_limit=0
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", memory_limit=0
     ) as started:
         yield started
 
