@@ -9,6 +9,8 @@ from hypothesis import settings
 
 from soundq_tf.features.runtime import start_tensorflow
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
+
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -1,9 +1,9 @@
 """Running an exported model on ONNX Runtime, without TensorFlow."""
 
+import os
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 _ERRORS_ONLY = 3
 
@@ -12,6 +12,10 @@ class OnnxModel:
     """Call with named arrays, and get named arrays."""
 
     def __init__(self, path: Path) -> None:
+        # Unless told before it loads, ONNX Runtime keeps a device identifier and reports usage to Microsoft.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _ERRORS_ONLY
         options.intra_op_num_threads = 1  # the models are small, so callers spread files over cores instead

@@ -4,6 +4,7 @@ import atexit
 import functools
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -59,6 +60,12 @@ def open_cache(folder: Path | None = None) -> Cache:
         warn(f"The cache {folder} cannot be written ({error.strerror}), so nothing is kept for the next run.")
         folder = Path(tempfile.mkdtemp(prefix="soundq_tf-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    if not os.access(user_cache_path(), os.W_OK):
+        # From a read-only install, librosa does not import unless Numba has somewhere to keep its code.
+        import numba
+
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "numba"))
+        numba.config.reload_config()
     return Cache(folder)
 
 

@@ -45,6 +45,19 @@ def test_a_moved_run_rates_a_file_as_the_array_call_does(copied, predictor, cabi
     assert row.score == pytest.approx(predictor.rate(cabin_pa, RATE_HZ).score, abs=1e-4)
 
 
+def test_prediction_starts_no_telemetry(python, interior_run, tmp_path):
+    """With its telemetry on, ONNX Runtime writes a device identifier into the user's cache folder."""
+    program = """
+import os, sys
+del os.environ["ORT_DISABLE_TELEMETRY"]
+os.environ["XDG_CACHE_HOME"] = sys.argv[2]
+from soundq_tf.deploy import load_predictor
+load_predictor(sys.argv[1])
+"""
+    python("-c", program, interior_run, tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
 @pytest.mark.parametrize("rate_hz", [25_600, 44_100, 96_000])
 def test_the_sample_rate_does_not_matter(predictor, cabin_pa, rate_hz):
     rating = predictor.rate(soxr.resample(cabin_pa, RATE_HZ, rate_hz), rate_hz)

@@ -46,6 +46,18 @@ def test_the_cache_computes_once_per_key_and_can_be_shared(tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_with_no_user_cache_numba_is_given_a_place(python, tmp_path):
+    program = """
+import os, sys, pathlib, numba
+os.environ["XDG_CACHE_HOME"] = sys.argv[1] + "/absent"
+os.environ.pop("NUMBA_CACHE_DIR", None)
+from soundq_tf.io.cache import open_cache
+open_cache(pathlib.Path(sys.argv[1]))
+print(numba.config.CACHE_DIR)
+"""
+    assert python("-c", program, tmp_path).stdout.strip() == str(tmp_path / "numba")
+
+
 def test_a_cache_that_cannot_be_written_still_serves_the_run(tmp_path, capsys):
     (tmp_path / "file").touch()
     assert open_cache(tmp_path / "file" / "cache").array("a", lambda: np.ones(2)).sum() == 2
