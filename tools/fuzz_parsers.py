@@ -1,4 +1,4 @@
-"""Feed damaged jury sheets and calibration chunks to their parsers, under a cap on time and memory.
+"""Feed damaged jury sheets, calibration chunks and settings to their parsers, with time and memory capped.
 
 Every input must give a sound result or an ``InputError``. The exit status is 1 if one does not. Unix only.
 """
@@ -27,6 +27,9 @@ from soundq_tf.console.output import say
 from soundq_tf.errors import InputError
 from soundq_tf.io.recordings import read_recording
 from soundq_tf.jury.verdict import judge_sheet
+from soundq_tf.training.interior.settings import InteriorSettings
+from soundq_tf.training.rattle.settings import RattleSettings
+from soundq_tf.training.settings import load_settings, save_settings
 
 MAX_SECONDS, MAX_MEMORY_BYTES = 5, 2**31
 
@@ -44,6 +47,8 @@ SHEETS = [
 WORDS = sorted({cell for sheet in SHEETS for line in sheet.splitlines() for cell in line.split(",")})
 WORDS += ["0", "-1", "1e308", "1e-320", "1,234", "nan", "²", "(dB)", "Name", "Min", "se", "T1.wav", "\n", '"']
 LONG_RUNS = ["1", " ", "(", "'", "a/", "1,", "0"]
+NESTED_ALIASES = "[&a0 [1, 1], " + ", ".join(f"&a{n + 1} [*a{n}, *a{n}]" for n in range(60)) + "]"
+YAML_VALUES = [*WORDS, "[]", "{}", "{a: 1}", "&a [*a]", "[" * 9000, "9" * 9000, "!!set {a}", NESTED_ALIASES]
 
 
 def damaged_bytes(data: bytes, rng: random.Random) -> bytes:
@@ -105,6 +110,17 @@ def try_a_chunk(path: Path, rng: random.Random) -> None:
     assert 0 < np.square(read_recording(path).pressure_pa).mean() < math.inf
 
 
+def try_settings(path: Path, rng: random.Random) -> None:
+    kind = rng.choice([InteriorSettings, RattleSettings])
+    save_settings(kind(), path)
+    lines = path.read_text().splitlines()
+    line = rng.randrange(len(lines))
+    lines[line] = f"{lines[line].partition(':')[0]}: {rng.choice(YAML_VALUES)}"
+    data = "\n".join(lines).encode()
+    path.write_bytes(damaged_bytes(data, rng) if rng.random() < 0.3 else data)
+    assert 2 <= load_settings(kind, path).folds <= 100
+
+
 def out_of_time(*_: object) -> None:
     raise TimeoutError(f"above {MAX_SECONDS} s")
 
@@ -120,10 +136,13 @@ def main() -> int:
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(arguments.seed, arguments.seed + arguments.cases):
-            for name, attempt in [("sheets", try_a_sheet), ("chunks", try_a_chunk)]:
-                signal.setitimer(
-                    signal.ITIMER_PROF, MAX_SECONDS
-                )  # processor time: a busy machine is no fault
+            for name, attempt in {
+                "sheets": try_a_sheet,
+                "chunks": try_a_chunk,
+                "settings": try_settings,
+            }.items():
+                # Processor time, because a busy machine is no fault.
+                signal.setitimer(signal.ITIMER_PROF, MAX_SECONDS)
                 try:
                     attempt(Path(folder) / "input", random.Random(seed))
                     outcomes[f"{name} read"] += 1
