@@ -77,6 +77,7 @@ def run(arguments: Namespace) -> int:
 
 def _predictor(arguments: Namespace) -> Any:
     from soundq_tf.deploy import load_predictor
+    from soundq_tf.training.run_folder import open_run
 
     predictor = load_predictor(arguments.run_folder, arguments.compact)
     if arguments.timeline and not hasattr(predictor, "timeline"):
@@ -89,6 +90,8 @@ def _predictor(arguments: Namespace) -> Any:
         if not 0 < arguments.limit_sone < math.inf:
             raise InputError(f"--limit-sone is {arguments.limit_sone:g}. Give a loudness above 0.")
         predictor.limit_sone = arguments.limit_sone
+    if open_run(arguments.run_folder).record.get("simulated"):
+        warn(f"note: {arguments.run_folder} was trained on SIMULATED data. Use it only to try the tool.")
     return predictor
 
 

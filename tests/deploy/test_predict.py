@@ -45,6 +45,15 @@ def test_a_moved_run_rates_a_file_as_the_array_call_does(copied, predictor, cabi
     assert row.score == pytest.approx(predictor.rate(cabin_pa, RATE_HZ).score, abs=1e-4)
 
 
+@pytest.mark.parametrize("simulated", [False, True])
+def test_a_model_of_simulated_data_says_so(copied, cabin_pa, tmp_path, capsys, simulated):
+    record = json.loads((copied / "run.json").read_bytes())
+    (copied / "run.json").write_text(json.dumps(record | {"simulated": simulated}))
+    soundfile.write(tmp_path / "a.wav", cabin_pa, RATE_HZ, "FLOAT")
+    predict(copied, tmp_path / "a.wav")
+    assert ("SIMULATED" in capsys.readouterr().err) == simulated
+
+
 def test_prediction_starts_no_telemetry(python, interior_run, tmp_path):
     """With its telemetry on, ONNX Runtime writes a device identifier into the user's cache folder."""
     program = """
