@@ -76,7 +76,7 @@ class _Row:
 
 def run(arguments: Namespace) -> int:
     from soundq_tf.io.recordings import find_recordings, open_recording
-    from soundq_tf.io.writing import check_not_an_input
+    from soundq_tf.io.writing import check_csv_or_new, check_not_an_input
 
     options = audio_options(arguments)
     if arguments.high_pass_hz is not None and not arguments.high_pass_hz > 0:
@@ -89,8 +89,7 @@ def run(arguments: Namespace) -> int:
         check_not_an_input(arguments.out, inputs)
         if report and report.resolve() == arguments.out.resolve():
             raise InputError(f"--out and --report both name {report}. Give --out a .csv file.")
-        if arguments.out.is_file() and arguments.out.suffix.lower() != ".csv":
-            raise InputError(f"{arguments.out} exists and is not a CSV file. Give another --out.")
+        check_csv_or_new(arguments.out)
 
     opened, errors = [], []
     for source in sources:

@@ -1,16 +1,16 @@
 """Rate new recordings with the model of a finished run."""
 
-import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from soundq_tf.console.options import add_audio_options, audio_options
+from soundq_tf.console.options import add_audio_options, audio_options, check_limit
 from soundq_tf.console.output import say, show_table, tracked, warn
 from soundq_tf.console.status import BAD_INPUT, SUCCESS
 from soundq_tf.errors import InputError
+from soundq_tf.io.writing import check_csv_or_new, check_not_an_input, write_csv
 
 Row = dict[str, object]
 
@@ -32,7 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from soundq_tf.io.recordings import find_recordings, open_recording
-    from soundq_tf.io.writing import check_not_an_input, write_csv
     from soundq_tf.parallel import ordered_map
 
     options, predictor = audio_options(arguments), _predictor(arguments)
@@ -87,8 +86,7 @@ def _predictor(arguments: Namespace) -> Any:
             raise InputError(
                 f"--limit-sone needs a rattle run, and {arguments.run_folder} is an interior run."
             )
-        if not 0 < arguments.limit_sone < math.inf:
-            raise InputError(f"--limit-sone is {arguments.limit_sone:g}. Give a loudness above 0.")
+        check_limit(arguments.limit_sone)
         predictor.limit_sone = arguments.limit_sone
     if open_run(arguments.run_folder).record.get("simulated"):
         warn(f"note: {arguments.run_folder} was trained on SIMULATED data. Use it only to try the tool.")
@@ -96,8 +94,7 @@ def _predictor(arguments: Namespace) -> Any:
 
 
 def _check_output(path: Path, run_folder: Path) -> None:
-    if path.is_file() and path.suffix.lower() != ".csv":
-        raise InputError(f"{path} exists and is not a CSV file. Give another --out.")
+    check_csv_or_new(path)
     if path.is_file() and path.resolve() == (run_folder / "predictions.csv").resolve():
         raise InputError(f"{path} holds the run's own predictions. Give another --out.")
 

@@ -87,6 +87,12 @@ def audio_options(arguments: Namespace) -> AudioOptions:
     )
 
 
+def check_limit(limit_sone: float | None) -> None:
+    """Check ``--limit-sone``, if it was given."""
+    if limit_sone is not None and not 0 < limit_sone < math.inf:
+        raise InputError(f"--limit-sone is {limit_sone:g}. Give a loudness above 0.")
+
+
 def add_sheet_options(parser: ArgumentParser) -> None:
     """Add the options that ``sheet_options`` reads."""
     group = parser.add_argument_group("jury sheet")

@@ -17,6 +17,11 @@ from soundq_tf.io.writing import atomic_write
 Arrays = Mapping[str, np.ndarray]
 
 
+def spread_evenly(values: np.ndarray, count: int) -> np.ndarray:
+    """Choose up to ``count`` rows to check, evenly by rank from the least value to the greatest."""
+    return np.argsort(values)[np.unique(np.linspace(0, len(values) - 1, count).astype(int))]
+
+
 def export_model(
     model: keras.Model,
     folder: Path,

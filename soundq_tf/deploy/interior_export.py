@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from soundq_tf.deploy.export import export_model
+from soundq_tf.deploy.export import export_model, spread_evenly
 from soundq_tf.deploy.interior import InteriorPredictor
 from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.features.pieces import pieces
@@ -40,7 +40,7 @@ def export_rater(
 ) -> Exported:
     """Export, then compare on recordings and silence, at two batch sizes and two lengths."""
     scale = data.verdict.scale
-    clips = [_first_piece(data.sounds[row])[0] for row in np.argsort(data.scores)[[0, -1]]]
+    clips = [_first_piece(data.sounds[row])[0] for row in spread_evenly(data.scores, 2)]
     clips.append(np.zeros_like(clips[0]))
     checks = [
         {"pressure_pa": np.stack([np.resize(clip, round(seconds * SAMPLE_RATE_HZ)) for clip in batch])}
@@ -79,7 +79,7 @@ def _level_check(predictor: InteriorPredictor, data: RatedSet) -> dict[str, Any]
     """Play recordings louder and softer. Does the score move the way the jury's did from sound to sound?"""
     levels_db = metric_columns(data.sounds)["laeq_db"]
     jury = fit_regression({"laeq_db": levels_db}, data.scores, ["laeq_db"])
-    rows = np.argsort(levels_db)[np.unique(np.linspace(0, len(levels_db) - 1, _CHECKED_SOUNDS).astype(int))]
+    rows = spread_evenly(levels_db, _CHECKED_SOUNDS)
     gain = 10 ** (_LEVEL_STEP_DB / 20)
     clips = (_first_piece(data.sounds[row]) for row in rows)
     changes = [predictor.score(clip * gain) - predictor.score(clip / gain) for clip in clips]

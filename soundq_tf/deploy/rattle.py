@@ -12,9 +12,10 @@ from soundq_tf import acoustics
 from soundq_tf.console.output import warn
 from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.errors import InputError
+from soundq_tf.features.pieces import check_sample_rate
 from soundq_tf.features.rattle import MEASURED_SONE, check_duration, describe
 from soundq_tf.io.names import listed
-from soundq_tf.io.recordings import SAMPLE_RATES_HZ, RecordingFile
+from soundq_tf.io.recordings import RecordingFile
 from soundq_tf.io.tables import read_table
 from soundq_tf.models.familiarity import Familiarity, band_powers
 from soundq_tf.models.rattle_interval import Intervals, intervals, nothing_stands_out
@@ -58,10 +59,7 @@ class RattlePredictor:
     def rate(self, pressure_pa: ArrayLike, sample_rate_hz: float) -> Rating:
         """Rate one microphone, (samples,) in pascals at any sample rate, as recorded: with no high-pass."""
         self._check_takes_sound("The pressure")
-        if not SAMPLE_RATES_HZ[0] <= sample_rate_hz <= SAMPLE_RATES_HZ[-1]:
-            raise InputError(
-                f"A sample rate of {sample_rate_hz} is not that of a sound recording. Give it in Hz."
-            )
+        check_sample_rate(sample_rate_hz)
         return self._rate("1", pressure_pa, sample_rate_hz)
 
     def rate_recording(self, recording: RecordingFile) -> list[Rating]:

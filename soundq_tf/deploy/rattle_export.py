@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from soundq_tf.deploy.export import export_model
+from soundq_tf.deploy.export import export_model, spread_evenly
 from soundq_tf.features.rattle import MEASURED_SONE, QUIET_SONE, describe
 from soundq_tf.models.familiarity import Familiarity
 from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
@@ -30,7 +30,7 @@ def predictor_card(
         return card | {
             "columns": {name: [values.min(), values.max()] for name, values in data.quantities.items()}
         }
-    rows = _from_quietest_to_loudest(data, _MOST_REMEMBERED)
+    rows = spread_evenly(data.truth_sone, _MOST_REMEMBERED)
     return card | {
         "columns": {},
         "high_pass_hz": settings.high_pass_hz,
@@ -44,7 +44,7 @@ def export_rater(
     model: keras.Model, folder: Path, data: SeatSet, card: dict[str, Any], simulated: bool
 ) -> dict[str, dict[str, float]]:
     """Export, then compare at two batch sizes on the run's rows and, for recordings, on silence."""
-    batch = data.features[_from_quietest_to_loudest(data, _CHECKED_ROWS)]
+    batch = data.features[spread_evenly(data.truth_sone, _CHECKED_ROWS)]
     if data.mixes:
         batch = np.vstack([batch, describe(np.zeros(SAMPLE_RATE_HZ), SAMPLE_RATE_HZ)])
     about: dict[str, object] = {
@@ -53,8 +53,3 @@ def export_rater(
     about |= {"columns": list(card["columns"]), "simulated": simulated}
     tolerances = {"n10_sone": TOLERANCE * data.truth_sone.max(), "spread": TOLERANCE}
     return export_model(model, folder, [{"features": batch[:1]}, {"features": batch}], tolerances, about)
-
-
-def _from_quietest_to_loudest(data: SeatSet, count: int) -> np.ndarray:
-    order = np.argsort(data.truth_sone)
-    return order[np.unique(np.linspace(0, len(order) - 1, count).astype(int))]

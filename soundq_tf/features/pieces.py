@@ -15,6 +15,14 @@ LONGEST_PIECE_S = 12.0
 SHORTEST_S = 0.99
 
 
+def check_sample_rate(sample_rate_hz: float) -> None:
+    """Hold an array's rate to the limits that a file's has."""
+    if not SAMPLE_RATES_HZ[0] <= sample_rate_hz <= SAMPLE_RATES_HZ[-1]:
+        raise InputError(
+            f"A sample rate of {sample_rate_hz} is not that of a sound recording. Give it in Hz."
+        )
+
+
 def piece_count(duration_s: float, name: object) -> int:
     """Give the number of pieces of a recording, or refuse one that is too short to rate."""
     if duration_s < SHORTEST_S:
@@ -39,10 +47,7 @@ def array_pieces(pressure_pa: ArrayLike, sample_rate_hz: float) -> list[np.ndarr
         )
     if channels.ndim > 2 or not 0 < len(channels) <= MAX_CHANNELS:
         raise InputError(f"The pressure has shape {channels.shape}. Give (samples,) or (channels, samples).")
-    if not SAMPLE_RATES_HZ[0] <= sample_rate_hz <= SAMPLE_RATES_HZ[-1]:
-        raise InputError(
-            f"A sample rate of {sample_rate_hz} is not that of a sound recording. Give it in Hz."
-        )
+    check_sample_rate(sample_rate_hz)
     count = piece_count(channels.shape[1] / sample_rate_hz, "The pressure")
     channels = channels.astype(np.float32, copy=False)
     if not np.isfinite(channels).all():

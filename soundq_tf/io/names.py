@@ -44,6 +44,15 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(name[:_MAX_NAME_IN_A_LIST] for name in names[:_MAX_LISTED]) + more
 
 
+def merged_notes(notes_by_name: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    """Say each note once, for all the names that it is about."""
+    names_by_note: dict[str, list[str]] = {}
+    for name, notes in notes_by_name:
+        for note in notes:
+            names_by_note.setdefault(note, []).append(name)
+    return [f"{listed(names)}: {note}" for note, names in names_by_note.items()]
+
+
 def words(name: str) -> list[str]:
     """Split a name into lower-case words and numbers: "RaterID_2" gives rater, id and 2."""
     return re.findall(r"[^\W\d_]+|\d+", folded(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)))

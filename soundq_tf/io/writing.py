@@ -52,6 +52,12 @@ def check_not_an_input(output: str | Path, inputs: Iterable[str | Path]) -> None
         raise InputError(f"{output} is one of the inputs, and would be overwritten. Give another --out.")
 
 
+def check_csv_or_new(output: Path) -> None:
+    """Refuse to write a table over a file of another kind, such as a recording."""
+    if output.is_file() and output.suffix.lower() != ".csv":
+        raise InputError(f"{output} exists and is not a CSV file. Give another --out.")
+
+
 def unescaped(cell: str) -> str:
     """Undo the apostrophe that ``write_csv`` puts before text that looks like a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -1,11 +1,10 @@
 """Train a model that tells a seat's clean Loudness N10 from a noisy recording, score it, and export it."""
 
-import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from soundq_tf.console.options import AudioOptions, add_audio_options, audio_options
+from soundq_tf.console.options import AudioOptions, add_audio_options, audio_options, check_limit
 from soundq_tf.console.status import exit_status, leave
 from soundq_tf.errors import InputError
 from soundq_tf.recipes.options import add_run_options
@@ -42,8 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Namespace) -> None:
     for_table = (arguments.target_column, arguments.input_columns, arguments.group_column, arguments.sheet)
-    if arguments.limit_sone is not None and not 0 < arguments.limit_sone < math.inf:
-        raise InputError(f"--limit-sone is {arguments.limit_sone:g}. Give a loudness above 0.")
+    check_limit(arguments.limit_sone)
     if any(for_table) and not arguments.table:
         raise InputError("The options for columns and --sheet need --table FILE.")
     if audio_options(arguments) != AudioOptions() and not arguments.audio:

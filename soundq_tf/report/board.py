@@ -1,6 +1,5 @@
 """Figures for TensorBoard's Images tab."""
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,14 +7,13 @@ import tensorflow as tf
 from matplotlib.figure import Figure
 
 from soundq_tf.report.drawing import as_pixels, house_style
+from soundq_tf.training.logs import fresh_writer
 
 
 @house_style()
 def log_figures(figures: Mapping[str, Figure], logs: Path, simulated: bool) -> None:
     """Write each figure under its tag, as a TensorBoard run named ``figures``."""
-    folder = logs / "figures"
-    shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt left
-    writer = tf.summary.create_file_writer(str(folder))
+    writer = fresh_writer(logs / "figures")
     with writer.as_default(step=0):
         for tag, figure in figures.items():
             if simulated:

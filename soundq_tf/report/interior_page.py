@@ -15,7 +15,7 @@ from soundq_tf.report.board import log_figures
 from soundq_tf.report.drawing import house_style, shortened
 from soundq_tf.report.excerpts import EXCERPT_S, excerpt, players
 from soundq_tf.report.interior_drivers import drivers_section
-from soundq_tf.report.interior_summary import Metrics, findings, results_table
+from soundq_tf.report.interior_summary import Metrics, findings, results_table, scope
 from soundq_tf.report.jury_page import jury_blocks
 from soundq_tf.report.page import Block, Chart, KeyFigure, Notes, Page, Section, Table, write_page
 from soundq_tf.training.folds import OutOfFold
@@ -42,12 +42,7 @@ class InteriorResults:
 def write_interior_report(found: InteriorResults, run: RunFolder) -> None:
     """Write ``report.html``, and log confusion matrices and spectrograms for TensorBoard."""
     data, metrics, default = found.data, found.metrics, found.metrics["default"]
-    scale, spectrograms = data.verdict.scale, _spectrograms(found)
-    subtitle = (
-        f"{metrics['recordings']} recordings in {metrics['groups']} groups, "
-        f"rated from {scale.worst:g} (worst) to {scale.best:g} (best). "
-        f"Each group was scored unseen, in {metrics['folds']} folds."
-    )
+    spectrograms = _spectrograms(found)
     sheet = [f"{overview(data.verdict)} Read as {data.verdict.layout}.", *data.notes]
     sections = [
         Section("How close the models come", _accuracy(found)),
@@ -58,7 +53,7 @@ def write_interior_report(found: InteriorResults, run: RunFolder) -> None:
     ]
     page = Page(
         "Interior sound quality",
-        subtitle,
+        scope(metrics),
         findings(metrics),
         _key_figures(metrics),
         sections,

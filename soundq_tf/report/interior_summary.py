@@ -9,6 +9,16 @@ from soundq_tf.training.interior.settings import BASELINES
 Metrics = Mapping[str, Any]
 
 
+def scope(metrics: Metrics) -> str:
+    """Say what was scored, and how."""
+    scale = metrics["scale"]
+    return (
+        f"{metrics['recordings']} recordings in {metrics['groups']} groups, "
+        f"rated from {scale['worst']:g} (worst) to {scale['best']:g} (best). "
+        f"Each group was scored unseen, in {metrics['folds']} folds."
+    )
+
+
 def results_table(metrics: Metrics) -> tuple[list[str], list[list[str]]]:
     """Give a header and a row per model."""
     models = metrics["models"]
@@ -65,13 +75,8 @@ def findings(metrics: Metrics) -> list[str]:
 
 def show_results(metrics: Metrics) -> None:
     """Print the closing table and what it means."""
-    scale, kind = metrics["scale"], "SIMULATED data: " if metrics["simulated"] else ""
     say()
-    say(
-        f"{kind}{metrics['recordings']} recordings in {metrics['groups']} groups, "
-        f"rated from {scale['worst']:g} (worst) to {scale['best']:g} (best). "
-        f"Each group was scored unseen, in {metrics['folds']} folds."
-    )
+    say("SIMULATED data: " * metrics["simulated"] + scope(metrics))
     say()
     show_table(*results_table(metrics))
     say()

@@ -20,7 +20,14 @@ from soundq_tf.report.page import (
     Tag,
     write_page,
 )
-from soundq_tf.report.rattle_summary import Metrics, conditions_table, equations, findings, results_table
+from soundq_tf.report.rattle_summary import (
+    Metrics,
+    conditions_table,
+    equations,
+    findings,
+    results_table,
+    scope,
+)
 from soundq_tf.training.folds import OutOfFold
 from soundq_tf.training.rattle.seat_set import SeatSet
 from soundq_tf.training.rattle.tables import Relations
@@ -46,11 +53,7 @@ class RattleResults:
 def write_rattle_report(found: RattleResults, run: RunFolder) -> None:
     """Write ``report.html``, and log predicted against true for TensorBoard."""
     metrics = found.metrics
-    subtitle = (
-        f"{metrics['rows']} noisy measurements of {metrics['microphones']} microphones in "
-        f"{metrics['groups']} groups. Each group was scored unseen, in {metrics['folds']} folds."
-    )
-    subtitle += " The run itself added the noise." * bool(found.data.mixes)
+    subtitle = scope(metrics) + " The run itself added the noise." * bool(found.data.mixes)
     agreement = Chart(
         "Predicted against true",
         "N10 is the loudness exceeded 10 % of the time. Each dot is an unseen measurement. "

@@ -21,6 +21,14 @@ _MOST_NOISES_SHOWN = 12
 _LEAST_COVERAGE, _FEW_SEATS = 0.85, 20
 
 
+def scope(metrics: Metrics) -> str:
+    """Say what was scored, and how."""
+    return (
+        f"{metrics['rows']} noisy measurements of {metrics['microphones']} microphones in "
+        f"{metrics['groups']} groups. Each group was scored unseen, in {metrics['folds']} folds."
+    )
+
+
 def results_table(metrics: Metrics) -> Table:
     """Give a header and a row per model. After ± stands the deviation over the folds."""
     models = metrics["models"]
@@ -125,11 +133,7 @@ def findings(metrics: Metrics) -> list[str]:
 def show_results(metrics: Metrics) -> None:
     """Print the closing tables and what they mean."""
     say()
-    say(
-        f"{'SIMULATED data: ' * metrics['simulated']}{metrics['rows']} noisy measurements of "
-        f"{metrics['microphones']} microphones in {metrics['groups']} groups. Each group was scored "
-        f"unseen, in {metrics['folds']} folds."
-    )
+    say("SIMULATED data: " * metrics["simulated"] + scope(metrics))
     for header, rows in (results_table(metrics), conditions_table(metrics)):
         if rows:
             say()

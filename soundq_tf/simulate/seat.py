@@ -6,8 +6,7 @@ rings in resonances of its own. Some buzzes never pause, which is the hard case 
 
 import numpy as np
 
-from soundq_tf import acoustics
-from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, drift, high_pass, low_pass, resonance
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, drift, gain_for, high_pass, low_pass, resonance
 
 MICROPHONES = 9
 DURATION_S = 3.0
@@ -31,13 +30,13 @@ def simulate_seat(number: int, seed: int = 0, duration_s: float = DURATION_S) ->
     for fault in range(random.integers(1, 5)):
         spectrum = _fault_spectrum(random, effort, frequency_hz, shares=(0.5, 0.25, 0.25))
         level_db = seat_db - (random.uniform(0, 15) if fault else 0)
-        spectrum *= _gain_for(np.fft.irfft(spectrum, samples), level_db)
+        spectrum *= gain_for(np.fft.irfft(spectrum, samples), level_db)
         spectra += spectrum.astype(np.complex64) * _paths(random)[:, nearest]
 
     shaker = low_pass(frequency_hz, 120, 1) + 0.02
     lines = random.standard_normal((MICROPHONES, 2 * len(frequency_hz)), np.float32).view(np.complex64)
     # The chamber stays under 30 dB(A) with the shaker running.
-    shaker *= _gain_for(np.fft.irfft(lines[0] * shaker, samples), random.uniform(18, 28))
+    shaker *= gain_for(np.fft.irfft(lines[0] * shaker, samples), random.uniform(18, 28))
     return np.fft.irfft(spectra + lines * shaker.astype(np.float32), samples).astype(float)
 
 
@@ -54,10 +53,6 @@ def _fault_spectrum(
     """Draw a rattle, a squeak or a buzz by ``shares``, and the part that it sets ringing."""
     force = (_rattle, _squeak, _buzz)[random.choice(3, p=shares)](random, effort)
     return np.fft.rfft(force) * _structure(random, frequency_hz)
-
-
-def _gain_for(signal: np.ndarray, laeq_db: float) -> float:
-    return 10 ** ((laeq_db - acoustics.laeq(signal, SAMPLE_RATE_HZ)) / 20)
 
 
 def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:

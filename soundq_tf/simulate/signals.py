@@ -40,6 +40,11 @@ def drift(random: np.random.Generator, samples: int, rate_hz: float) -> np.ndarr
     return np.interp(np.arange(samples) * rate_hz / SAMPLE_RATE_HZ, np.arange(len(knots)), knots)
 
 
+def gain_for(signal: np.ndarray, laeq_db: float) -> float:
+    """Give the factor that turns a signal into pascals at an A-weighted level."""
+    return 10 ** ((laeq_db - acoustics.laeq(signal, SAMPLE_RATE_HZ)) / 20)
+
+
 def at_level(signal: np.ndarray, laeq_db: float) -> np.ndarray:
     """Scale a signal to pascals at an A-weighted level."""
-    return signal * 10 ** ((laeq_db - acoustics.laeq(signal, SAMPLE_RATE_HZ)) / 20)
+    return signal * gain_for(signal, laeq_db)

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tensorboard.plugins.hparams import api as hparams
 
 from soundq_tf.training.folds import Fold, Job, Outcome, collect, grouped_folds
+from soundq_tf.training.logs import fresh_writer
 from soundq_tf.training.oracle import Values, best_values
 from soundq_tf.training.run_folder import RunFolder
 from soundq_tf.training.scoring import mean_absolute_error
@@ -73,7 +74,7 @@ class Search:
         if self.run.recall(name) is None:
             inner = grouped_folds(self.groups, INNER_FOLDS, fold.seed, fold.train)
             mae = mean_absolute_error(self.truth, collect(inner, map(_changed(learner, values), inner)))
-            writer = tf.summary.create_file_writer(str(self.run.tensorboard / "tuning" / fold.name / trial))
+            writer = fresh_writer(self.run.tensorboard / "tuning" / fold.name / trial)
             with writer.as_default():
                 hparams.hparams(values | {"outer_fold": fold.name})
                 tf.summary.scalar("inner_mae", mae, step=0)

@@ -67,14 +67,14 @@ def evaluate(
     search = Search(trials, data.groups, data.scores, run)
     if accelerators() and workers.host is None:
         workers = Workers(map)  # each fit takes all the GPUs
+    rounds = [grouped_folds(data.groups, settings.folds, seed + repeat) for repeat in range(settings.seeds)]
     results, models = {}, {}
     for name, learner in learners.items():
         is_default, is_network = name == settings.default_model, name in settings.trained_networks
         logged = replace(learner, logs=run.tensorboard) if is_network else learner
         job = search.around(learner) if is_default and trials else logged
-        seeds = range(seed, seed + (1 if is_network and not is_default else settings.seeds))
-        rounds = [grouped_folds(data.groups, settings.folds, each) for each in seeds]
-        repeats = cross_validate(name, job, rounds, run, workers.map if is_network else map)
+        own_rounds = rounds[:1] if is_network and not is_default else rounds
+        repeats = cross_validate(name, job, own_rounds, run, workers.map if is_network else map)
         results[name], models[name] = repeats[0], _summary(data, repeats)
         if name in BASELINES:
             models[name]["equation"] = learner.fit(np.arange(len(data.scores))).equation("score")
@@ -84,9 +84,6 @@ def evaluate(
     default, everything = learners[settings.default_model], whole_set(len(data.scores), seed)
     if student:
         job = partial(student.score, partial(search.best, default))
-        rounds = [
-            grouped_folds(data.groups, settings.folds, seed + repeat) for repeat in range(settings.seeds)
-        ]
         repeats = cross_validate("compact", job, rounds, run)
         results["compact"], models["compact"] = repeats[0], _summary(data, repeats)
     with progress_bar("final fit", 1):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from soundq_tf.console.output import tracked
+from soundq_tf.console.output import progress_bar
 from soundq_tf.features.augment import SpecAugment
 from soundq_tf.features.pipeline import StoredSegments, accelerators, log_mel
 from soundq_tf.training.interior.learners import NetworkLearner
@@ -23,7 +23,7 @@ TEST_SHARE = 0.2
 def score_as_the_paper(learner: NetworkLearner, seed: int, run: RunFolder) -> dict[str, object]:
     """Train once, and give the statistics of the test segments' grades after the last step."""
     name = f"{learner.name}-paper"
-    for _ in tracked(f"{learner.name}, paper's split", [name], 1):
+    with progress_bar(f"{learner.name}, paper's split", 1):
         if run.recall(name) is None:
             run.remember(name, _score(learner, seed, run))
     return run.recall(name)

@@ -15,7 +15,7 @@ from soundq_tf.features.pieces import pieces
 from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.io.cache import Cache, checksum
 from soundq_tf.io.matching import match_sounds, read_groups
-from soundq_tf.io.names import listed
+from soundq_tf.io.names import merged_notes
 from soundq_tf.io.recordings import RecordingFile, Source, find_recordings, open_recording
 from soundq_tf.jury.verdict import Verdict, judge_sheet
 from soundq_tf.models.familiarity import band_powers
@@ -108,7 +108,8 @@ def load_rated_set(
             f"Scoring on unseen groups needs at least {MIN_GROUPS}."
         )
     errors = verdict.scores["standard_error"].fillna(0).to_numpy(float)
-    return RatedSet(sounds, labels, scores, errors, verdict, (*verdict.notes, *_merged_notes(sounds)))
+    notes = merged_notes((sound.name, sound.notes) for sound in sounds)
+    return RatedSet(sounds, labels, scores, errors, verdict, (*verdict.notes, *notes))
 
 
 def measure_sounds(
@@ -150,12 +151,3 @@ def _measure(options: AudioOptions, cache: Cache, source: tuple[str, Path]) -> S
     return Sound(
         name, path, options, content, key, recording.notes, powers, cache.array((METRICS, key), metrics)
     )
-
-
-def _merged_notes(sounds: Sequence[Sound]) -> list[str]:
-    """Say a note once for all the recordings that it is about."""
-    names_by_note: dict[str, list[str]] = {}
-    for sound in sounds:
-        for note in sound.notes:
-            names_by_note.setdefault(note, []).append(sound.name)
-    return [f"{listed(names)}: {note}" for note, names in names_by_note.items()]

@@ -30,8 +30,3 @@ class InteriorSettings:
         return tuple(
             name for name in dict.fromkeys((*self.networks, self.default_model)) if name != "perceptual"
         )
-
-    @property
-    def models(self) -> tuple[str, ...]:
-        """Every model that the run scores."""
-        return (*BASELINES, "perceptual", *self.trained_networks)

@@ -1,7 +1,6 @@
 """Fitting one of the paper's networks to stored segments, on a CPU or on GPUs."""
 
 import math
-import shutil
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from soundq_tf.features.spectra import LogMel
 from soundq_tf.features.standardise import Standardise
 from soundq_tf.models.networks import network
 from soundq_tf.models.settings import NetworkSettings
+from soundq_tf.training.logs import fresh_writer
 from soundq_tf.training.reuse import reused
 
 CURVE_POINTS = 20
@@ -132,8 +132,7 @@ class _Curves(keras.callbacks.Callback):
 
     def __init__(self, folder: Path, steps_per_point: int) -> None:
         super().__init__()
-        shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt at this fold left
-        self._writer, self._steps_per_point = tf.summary.create_file_writer(str(folder)), steps_per_point
+        self._writer, self._steps_per_point = fresh_writer(folder), steps_per_point
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         with self._writer.as_default(step=(epoch + 1) * self._steps_per_point):

@@ -14,7 +14,7 @@ from soundq_tf.console.output import tracked, warn
 from soundq_tf.errors import InputError
 from soundq_tf.features.rattle import check_duration
 from soundq_tf.io.matching import read_groups, without_suffix
-from soundq_tf.io.names import folded, listed
+from soundq_tf.io.names import folded, listed, merged_notes
 from soundq_tf.io.recordings import Source, find_recordings, open_recording
 from soundq_tf.simulate.seat import MICROPHONES, simulate_seat
 from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
@@ -73,13 +73,12 @@ def recorded_takes(
 
     paths = [source.path.resolve() for source in sources]
     surveys = tracked("reading", workers.map(partial(_survey, options), paths), len(paths))
-    takes, noted = [], dict[str, list[str]]()
+    takes, noted = [], []
     for (channels, contents, notes), name, path in zip(surveys, names, paths, strict=True):
         takes.append(Take(name, seat_of[name], channels, contents, partial(_read, path, options)))
-        for note in notes:
-            noted.setdefault(note, []).append(name)
-    for note, files in noted.items():
-        warn(f"note: {listed(files)}: {note}")
+        noted.append((name, notes))
+    for note in merged_notes(noted):
+        warn(f"note: {note}")
     return takes
 
 

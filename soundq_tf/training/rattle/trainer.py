@@ -4,7 +4,6 @@ So a whole run of steps is one call of one graph, which is traced once and then 
 """
 
 import math
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ import tensorflow as tf
 
 from soundq_tf.models.rattle import regressor_loss
 from soundq_tf.models.rattle_settings import DnnSettings, RegressorSettings
+from soundq_tf.training.logs import fresh_writer
 from soundq_tf.training.reuse import reused
 
 CURVE_POINTS = 20
@@ -76,8 +76,7 @@ def fit_regressor(
 
 def log_curves(curves: Curves, folder: Path) -> None:
     """Write learning curves for TensorBoard, against the epoch."""
-    shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt at this fold left
-    writer = tf.summary.create_file_writer(str(folder))
+    writer = fresh_writer(folder)
     with writer.as_default():
         for name in curves.keys() - {"epoch"}:
             for epoch, value in zip(curves["epoch"], curves[name], strict=True):
