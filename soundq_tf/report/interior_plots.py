@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from soundq_tf.features.augment import SpecAugment
 from soundq_tf.features.pipeline import log_mel
-from soundq_tf.features.shapes import MELS, SAMPLE_RATE_HZ
+from soundq_tf.features.shapes import HIGHEST_HZ, MELS
 from soundq_tf.models.settings import NetworkSettings
 from soundq_tf.report.drawing import INK, WIDE_IN, canvas, hertz, legend_above, panels
 from soundq_tf.report.jury_page import GRADE_LABELS
@@ -54,7 +54,7 @@ def spectrograms(seconds_pa: np.ndarray, titles: Sequence[str], masks: NetworkSe
         )
         axes.set(xlabel="time, s", ylabel="frequency, Hz", title="masked" if row else titles[column])
         axes.label_outer()
-    centres_hz = librosa.mel_frequencies(MELS + 2, fmax=SAMPLE_RATE_HZ / 2, htk=True)[1:-1]
+    centres_hz = librosa.mel_frequencies(MELS + 2, fmax=HIGHEST_HZ, htk=True)[1:-1]
     ticks = np.interp(_MEL_TICKS_HZ, centres_hz, np.arange(MELS) + 0.5)
     grid[0, 0].set_yticks(ticks, map(hertz, _MEL_TICKS_HZ))
     figure.colorbar(image, ax=grid, label="band level, dB re 20 µPa", pad=0.015, aspect=10 * len(rows) + 5)

@@ -13,6 +13,7 @@ import soundfile
 
 from soundq_tf.recipes import interior
 from soundq_tf.report.excerpts import players
+from soundq_tf.report.interior_plots import spectrograms
 from soundq_tf.report.interior_summary import findings, results_table
 
 
@@ -24,6 +25,13 @@ def seen(visit, interior_run):
 @pytest.fixture(scope="module")
 def metrics(interior_run):
     return json.loads((interior_run / "metrics.json").read_text())
+
+
+def test_a_tone_is_drawn_at_its_own_tick():
+    tone = np.sin(2 * np.pi * 4000 * np.arange(48_000) / 48_000)
+    axes = spectrograms(np.float32([tone]), ["tone"], None).axes[0]
+    (tick,) = (label.get_position()[1] for label in axes.get_yticklabels() if label.get_text() == "4k")
+    assert axes.images[0].get_array()[:, 50].argmax() + 0.5 == pytest.approx(tick, abs=0.6)
 
 
 def test_the_page_opens_with_the_answer(seen, metrics):
