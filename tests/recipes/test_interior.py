@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 import soundfile
 
+from soundq_tf.console.options import AudioOptions, SheetOptions
 from soundq_tf.deploy import load_predictor
 from soundq_tf.io.cache import open_cache
 from soundq_tf.recipes import interior
 from soundq_tf.training.interior.example import write_example
+from soundq_tf.training.interior.rated_set import load_rated_set
 from soundq_tf.training.workers import Workers
 
 SMALL = {"filters": [8, 8, 8], "lstm_units": 8, "batch_size": 32, "epochs": 1, "learning_rate": 0.01}
@@ -39,6 +41,18 @@ def test_with_shuffled_scores_only_the_papers_split_looks_good(recipe, interior_
     for model in models.values():
         assert model["accuracy"] < chance + 2.5 * np.sqrt(chance * (1 - chance) / len(scores))
         assert model["r2"] < 0.15
+
+
+def test_a_copy_in_another_format_stays_with_its_original(tmp_path):
+    clips = np.random.default_rng(0).integers(-3000, 3000, (6, 48_000), dtype=np.int16)
+    for number, clip in enumerate(clips):
+        soundfile.write(tmp_path / f"take{number}.wav", clip, 48_000)
+    soundfile.write(tmp_path / "take6.flac", clips[0], 48_000)
+    (tmp_path / "means.csv").write_text("sound,mean\n" + "".join(f"take{n},{n + 1}\n" for n in range(7)))
+    options = AudioOptions(full_scale_pa=1), SheetOptions((1, 10))
+    groups = load_rated_set(tmp_path, tmp_path / "means.csv", None, *options, open_cache(), Workers()).groups
+    assert groups[6] == groups[0]
+    assert len(set(groups)) == 6
 
 
 def test_fine_tuning_starts_from_the_earlier_run(recipe, interior_run, tmp_path, capsys):

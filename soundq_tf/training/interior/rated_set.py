@@ -1,5 +1,6 @@
 """Recordings with their jury scores, read, checked and measured. Nothing here needs TensorFlow."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -42,6 +43,7 @@ class Sound:
     path: Path
     options: AudioOptions
     checksum: str
+    pressure_checksum: str  # the same for a copy in another format
     key: tuple[object, ...]
     notes: tuple[str, ...]
     band_powers: np.ndarray  # (channels, bands)
@@ -100,7 +102,7 @@ def load_rated_set(
 
     sounds = measure_sounds(sources, audio_options, cache, workers)
     labels = with_copies_grouped(
-        [group_of[sound.name] for sound in sounds], [sound.checksum for sound in sounds]
+        [group_of[sound.name] for sound in sounds], [sound.pressure_checksum for sound in sounds]
     )
     if len(set(labels)) < MIN_GROUPS:
         raise InputError(
@@ -129,7 +131,11 @@ def measure_sounds(
 def _measure(options: AudioOptions, cache: Cache, source: tuple[str, Path]) -> Sound:
     name, path = source
     recording = open_recording(path, options)
-    powers = np.mean([band_powers(piece, SAMPLE_RATE_HZ) for piece in pieces(recording)], axis=0)
+    heard, by_piece = hashlib.sha256(), []
+    for piece in pieces(recording):
+        heard.update(piece.tobytes())
+        by_piece.append(band_powers(piece, SAMPLE_RATE_HZ))
+    powers = np.mean(by_piece, axis=0)
     if silent := [label for label, bands in zip(recording.channels, powers, strict=True) if not bands.any()]:
         raise InputError(
             f"{path}: channel {silent[0]} is digital silence. Choose the others with --channels."
@@ -148,6 +154,5 @@ def _measure(options: AudioOptions, cache: Cache, source: tuple[str, Path]) -> S
 
     content, calibrator = checksum(path), options.calibrator and checksum(options.calibrator)
     key = (content, options.channels, options.full_scale_pa, options.calibrator_db, calibrator)
-    return Sound(
-        name, path, options, content, key, recording.notes, powers, cache.array((METRICS, key), metrics)
-    )
+    measured = cache.array((METRICS, key), metrics)
+    return Sound(name, path, options, content, heard.hexdigest(), key, recording.notes, powers, measured)
