@@ -60,9 +60,8 @@ def export_model(model: keras.Model, folder: Path, checks: ExportChecks) -> Figu
     traced = export_onnx(model, folder / "model.onnx", checks.about)
     # TF Serving loads any numbered folder that it sees, so this one is numbered only once it is whole.
     shutil.rmtree(folder / "saved_model", ignore_errors=True)
-    write_saved_model(
-        folder / "saved_model" / "partial", model, traced.function, checks.batches, checks.about
-    )
+    serve = traced.function.get_concrete_function()
+    write_saved_model(folder / "saved_model" / "partial", serve, checks.batches, checks.about)
     served = (folder / "saved_model" / "partial").rename(folder / "saved_model" / "1")
 
     saved = tf.saved_model.load(str(served))

@@ -1,10 +1,8 @@
 """A SavedModel as TF Serving wants it: one signature, warm-up requests, and a note on what it rates."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
@@ -16,16 +14,14 @@ SIGNATURE = "serving_default"
 
 def write_saved_model(
     folder: Path,
-    model: keras.Model,
-    serve: Callable[..., Any],
+    serve: tf.types.experimental.ConcreteFunction,
     requests: Sequence[Mapping[str, np.ndarray]],
     about: Mapping[str, object],
 ) -> None:
-    """Write one version. ``serve`` is the model as a ``tf.function`` with a fixed input signature."""
-    archive = keras.export.ExportArchive()
-    archive.track(model)
-    archive.add_endpoint(SIGNATURE, serve)
-    archive.write_out(folder, verbose=False)
+    """Write one version. Keras's ``ExportArchive`` would trace the model again and store it twice."""
+    module = tf.Module()
+    module.weights = list(serve.variables)
+    tf.saved_model.save(module, str(folder), signatures={SIGNATURE: serve})
     write_json(folder / "assets.extra" / "soundq.json", about)
     with tf.io.TFRecordWriter(str(folder / "assets.extra" / "tf_serving_warmup_requests")) as writer:
         for request in requests:

@@ -23,6 +23,7 @@ class Pooled(keras.layers.Layer):
         self.model = model
 
     def call(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        @tf.autograph.experimental.do_not_convert
         def one_clip(each: Sequence[Tensor]) -> dict[str, Tensor]:
             segments, weights = self.cut(*each)
             return self.pool(self.model(keras.tree.pack_sequence_as(self.model.input, segments)), weights)
