@@ -1,7 +1,5 @@
 """The sounds of a test, and the choice of them."""
 
-import itertools
-
 import numpy as np
 import pytest
 import soundfile
@@ -10,8 +8,9 @@ from hypothesis import strategies as st
 
 from soundq_tf import acoustics, listening_test
 from soundq_tf.errors import InputError
+from soundq_tf.interior import listening
 from soundq_tf.io.recordings import Recording, read_recordings
-from soundq_tf.jury.listening import choosing, excerpts
+from soundq_tf.jury.listening import excerpts
 from soundq_tf.jury.listening.design import TIRING_MINUTES, Design, plan_trials
 from soundq_tf.jury.listening.page import questions
 
@@ -130,42 +129,10 @@ def test_the_choice_covers_the_kinds_skips_faults_and_measures_once(noise, tmp_p
     assert {name.split()[0] for name in chosen} == set(kinds)
     assert "not chosen: clipped" in caplog.text
     monkeypatch.setattr(excerpts, "_measure", None)
+    monkeypatch.setattr(listening, "_describe", None)
     assert listening_test(sounds, tmp_path, choose=4).stimuli["file"].equals(chosen)
 
 
 def test_no_tensorflow_is_needed(python):
     loaded = python("-c", "import sys; from soundq_tf import listening_test; print(*sys.modules)").stdout
     assert "tensorflow" not in loaded.split()
-
-
-def archive(count, seed=0):
-    random = np.random.default_rng(seed)
-    return excerpts.Measured(
-        random.uniform(1, 3, (count, 6)), random.normal(50, 3, (count, 28)), np.zeros(count)
-    )
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_choice_is_nearly_the_best_of_all_that_are_possible(seed):
-    measured = archive(14, seed)
-    points, everyone = choosing._coordinates(measured, False), np.arange(14)
-    prior = choosing._Posterior(points, np.ones(14), everyone)._prior(everyone)
-
-    def variance_left(chosen):
-        noisy = prior[np.ix_(chosen, chosen)] + choosing._NOISE * np.eye(len(chosen))
-        return np.trace(prior - prior[:, chosen] @ np.linalg.solve(noisy, prior[chosen]))
-
-    every = np.array([variance_left(list(chosen)) for chosen in itertools.combinations(everyone, 4)])
-    assert np.mean(every < variance_left(choosing.choose_sounds(measured, 4)) - 1e-9) < 0.01
-
-
-def test_uncertain_sounds_are_preferred_but_not_twins_of_each_other():
-    measured = archive(100).take(np.r_[np.zeros(10, int), np.arange(10, 100)])
-    half_widths = np.where(np.arange(100) < 30, 1.5, 1.0)
-    chosen = choosing.choose_sounds(measured, 8, half_widths)
-    assert (chosen < 30).sum() >= 7
-    assert (chosen < 10).sum() == 1
-
-
-def test_identical_sounds_still_give_a_choice():
-    assert len(set(choosing.choose_sounds(archive(1).take(np.zeros(9, int)), 4, np.ones(9)))) == 4

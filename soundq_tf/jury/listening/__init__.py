@@ -1,1 +1,1 @@
-"""Listening tests: choosing the sounds, writing the jurors' page, and reading the files that it saves."""
+"""Listening tests: cutting the sounds, writing the jurors' page, and reading the files that it saves."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from soundq_tf import acoustics
 from soundq_tf.errors import InputError
@@ -75,29 +76,13 @@ class Excerpt:
         return [source, self.start_s, self.duration_s]
 
 
-@dataclass(frozen=True)
-class Measured:
-    """``metrics`` is (sounds, ``METRICS``) and ``spectra_db`` (sounds, third octaves), over both ears.
+def measure_excerpts(excerpts: Sequence[Excerpt], cache: Cache) -> pd.DataFrame:
+    """Give each excerpt's ``METRICS``, averaged over the ears, and whether a channel is ``faulty``.
 
-    A sound is ``faulty`` if a channel is dead, stuck or clipped.
+    A metric that a sound is too short or too quiet to have is NaN.
     """
-
-    metrics: np.ndarray
-    spectra_db: np.ndarray
-    faulty: np.ndarray
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self.metrics[:, METRICS.index(name)]
-
-    def take(self, sounds: np.ndarray) -> "Measured":
-        """Give the rows of some sounds."""
-        return Measured(self.metrics[sounds], self.spectra_db[sounds], self.faulty[sounds])
-
-
-def measure_excerpts(excerpts: Sequence[Excerpt], cache: Cache) -> Measured:
-    """Measure each excerpt once. A metric that a sound is too short or too quiet to have is NaN."""
-    rows = cached_rows("Measuring", excerpts, cache, _measure)
-    return Measured(rows[:, : len(METRICS)], rows[:, len(METRICS) : -1], rows[:, -1] > 0)
+    rows = cached_rows("measuring", excerpts, cache, _measure)
+    return pd.DataFrame(rows, columns=[*METRICS, "faulty"]).astype({"faulty": bool})
 
 
 def cached_rows(
@@ -121,9 +106,8 @@ def digest(samples: np.ndarray) -> str:
 
 
 def _measure(sound: Recording) -> np.ndarray:
-    ears = []
-    for pressure_pa in sound.pressure_pa:
-        found = acoustics.measure(pressure_pa, sound.sample_rate_hz, quantities=(*METRICS, "third_octave_db"))
-        bands_db = [found.third_octave_db.get(band_hz, 0) for band_hz in acoustics.THIRD_OCTAVES_HZ.tolist()]
-        ears.append([*(getattr(found, name) for name in METRICS), *bands_db])
-    return np.append(np.array(ears, float).clip(0).mean(axis=0), bool(find_faults(sound)))
+    ears = (
+        acoustics.measure(ear_pa, sound.sample_rate_hz, quantities=METRICS) for ear_pa in sound.pressure_pa
+    )
+    values = np.array([[getattr(ear, name) for name in METRICS] for ear in ears], float)
+    return np.append(values.clip(0).mean(axis=0), bool(find_faults(sound)))

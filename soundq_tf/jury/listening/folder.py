@@ -22,9 +22,8 @@ from soundq_tf.io.tables import read_table
 from soundq_tf.io.writing import Output, PageOutput, TableOutput, check_output_folder
 from soundq_tf.jury.listening import playback
 from soundq_tf.jury.listening.answers import EQUALISED, HEARD, LOWERED
-from soundq_tf.jury.listening.choosing import choose_sounds
 from soundq_tf.jury.listening.design import TIRING_MINUTES, Design, Plan, plan_trials
-from soundq_tf.jury.listening.excerpts import METRICS, Excerpt, Measured, digest, measure_excerpts
+from soundq_tf.jury.listening.excerpts import METRICS, Excerpt, digest, measure_excerpts
 from soundq_tf.jury.listening.page import CALIBRATION_FILE, COMMAND, questions, write_page
 from soundq_tf.jury.responses import LIMITS
 from soundq_tf.parallel import ordered_map
@@ -33,8 +32,8 @@ from soundq_tf.progress import notify, tracked
 MOST_SOUNDS = LIMITS["paired sounds"]
 MOST_CANDIDATES = 20_000
 
-Uncertainty = Callable[[Sequence[Excerpt], Cache], np.ndarray]
-"""Gives the half-width of an earlier model's interval for each excerpt."""
+Chooser = Callable[[Sequence[Excerpt], pd.DataFrame, Cache], np.ndarray]
+"""Takes excerpts and their metrics, and gives the indices of those for the test."""
 
 _PAGE, _TABLE, _SOUNDS = "index.html", "stimuli.csv", "sounds"
 _STIMULI = TableOutput(
@@ -79,7 +78,7 @@ class ListeningTest:
 
 
 def write_test(
-    recordings: Sequence[AnyRecording], out: Path, design: Design, uncertainty: Uncertainty | None = None
+    recordings: Sequence[AnyRecording], out: Path, design: Design, choose: Chooser
 ) -> ListeningTest:
     """Choose, cut and write the sounds, and then the page. Jurors' files in ``out`` are left alone."""
     questions(design)  # refuses a scale that contradicts its attribute
@@ -93,8 +92,12 @@ def write_test(
     excerpts, cache = [Excerpt.of(recording, design) for recording in recordings], open_cache()
     measured = measure_excerpts(excerpts, cache)
     if design.choose is not None and design.choose < len(excerpts):
-        chosen = _choose(excerpts, measured, design, uncertainty(excerpts, cache) if uncertainty else None)
-        excerpts, measured = [excerpts[n] for n in chosen], measured.take(chosen)
+        chosen = _usable(excerpts, measured)
+        if design.choose < len(chosen):
+            chosen = chosen[
+                choose([excerpts[n] for n in chosen], measured.iloc[chosen][list(METRICS)], cache)
+            ]
+        excerpts, measured = [excerpts[n] for n in chosen], measured.iloc[chosen].reset_index(drop=True)
     plan = plan_trials(design, [excerpt.duration_s for excerpt in excerpts])
     stimuli, test = _stimuli(excerpts, measured, design, plan)
     practice = _practice(stimuli, design, plan)
@@ -140,11 +143,9 @@ def _check_recordings(recordings: Sequence[AnyRecording], design: Design) -> Non
         )
 
 
-def _choose(
-    excerpts: Sequence[Excerpt], measured: Measured, design: Design, half_widths: np.ndarray | None
-) -> np.ndarray:
-    """Choose among the usable recordings. A faulty one is unlike all others, and so would be chosen first."""
-    unfit = measured.faulty | ~(measured["loudness_sone"] > 0)
+def _usable(excerpts: Sequence[Excerpt], measured: pd.DataFrame) -> np.ndarray:
+    """Give the recordings to choose from. A faulty one is unlike all others, and so would be chosen first."""
+    unfit = measured["faulty"] | ~(measured["loudness_sone"] > 0)
     usable = np.flatnonzero(~unfit)
     if unfit.any():
         names = listed(excerpts[n].recording.name for n in np.flatnonzero(unfit).tolist())
@@ -153,14 +154,11 @@ def _choose(
         notify(
             f"note: recordings that are silent, or have a dead or clipped channel, are not chosen: {names}."
         )
-    half_widths = None if half_widths is None else half_widths[usable]
-    return usable[
-        choose_sounds(measured.take(usable), design.choose or 0, half_widths, design.equal_loudness)
-    ]
+    return usable
 
 
 def _stimuli(
-    excerpts: Sequence[Excerpt], measured: Measured, design: Design, plan: Plan
+    excerpts: Sequence[Excerpt], measured: pd.DataFrame, design: Design, plan: Plan
 ) -> tuple[pd.DataFrame, str]:
     """Settle each sound's level and files. Also name the test, by all that could change an answer."""
     target_sone = float(np.median(np.nan_to_num(measured["loudness_sone"])))
@@ -168,12 +166,12 @@ def _stimuli(
     def survey(index: int) -> tuple[float, float, str, list[str]]:
         sound = excerpts[index].read()
         gain_db = playback.gain_to_loudness_db(sound, target_sone) if design.equal_loudness else 0.0
-        faults = [fault.cause for fault in find_faults(sound)] if measured.faulty[index] else []
+        faults = [fault.cause for fault in find_faults(sound)] if measured["faulty"][index] else []
         peak_db = playback.peak_db(playback.playable(sound)) + gain_db
         return gain_db, peak_db, digest(sound.pressure_pa.astype(np.float32)), faults
 
     names = [excerpt.recording.name for excerpt in excerpts]
-    surveyed = tracked("Setting the levels", ordered_map(survey, range(len(names))), len(names))
+    surveyed = tracked("setting the levels", ordered_map(survey, range(len(names))), len(names))
     gains_db, peaks_db, digests, faults = zip(*surveyed, strict=True)
     for name, causes in zip(names, faults, strict=True):
         if causes:
@@ -259,7 +257,7 @@ def _write_sounds(out: Path, excerpts: Sequence[Excerpt], stimuli: pd.DataFrame)
         if row["heard"]:
             playback.write_in_pascals(out / row["heard"], sound)
 
-    list(tracked("Writing the sounds", ordered_map(write, range(len(rows))), len(rows)))
+    list(tracked("writing the sounds", ordered_map(write, range(len(rows))), len(rows)))
     playback.write_for_playback(
         out / CALIBRATION_FILE, playback.calibration_noise(), rows[0]["full_scale_pa"]
     )
