@@ -22,8 +22,9 @@ def coarse_spectra(pressure_pa: np.ndarray, sample_rate_hz: int) -> np.ndarray:
     taper = np.hanning(size).astype(pressure_pa.dtype)
     frames = pressure_pa[:, : samples // size * size].reshape(channels, -1, size)
     spectrum = np.fft.rfft(frames * taper, norm="forward")  # without a norm, float32 is seven times slower
-    power = np.square(spectrum.view(spectrum.real.dtype)).mean(axis=1).reshape(channels, -1, 2).sum(axis=-1)
-    power *= 2 * size / (np.sum(taper**2) * REFERENCE_PA**2)
+    parts = spectrum.view(spectrum.real.dtype)
+    power = np.einsum("cfk,cfk->ck", parts, parts).reshape(channels, -1, 2).sum(axis=-1)
+    power *= 2 * size / (frames.shape[1] * np.sum(taper**2) * REFERENCE_PA**2)
     band = np.digitize(np.fft.rfftfreq(size, 1 / sample_rate_hz), _BAND_EDGES_HZ)
     return np.array([np.bincount(band, lines, len(_BAND_EDGES_HZ) + 1)[1:-1] for lines in power])
 

@@ -7,8 +7,9 @@ The functions with an ``xp`` argument are the rule itself: given ``numpy`` they 
 streams, and given ``keras.ops`` they serve the exported graph.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -31,9 +32,8 @@ SEGMENT_FRAMES = round(SEGMENT_S / FRAME_S)
 _SHORTEST_FRAMES = round(SHORTEST_S / FRAME_S)
 _PAUSE_FRAMES = round(1.0 / FRAME_S)  # a pause up to this long is part of a sound's rhythm
 _SILENCE_BELOW_PEAK_DB = 30.0  # about an eighth of the loudness
-_LOUDEST_SILENCE_DB = 40.0  # a quiet room. Louder than this is sound, whatever else the recording holds
-_BLOCK_S = 20.0
-_CACHED_FRAMES = 400  # so many stay in the processor's cache
+_LOUDEST_SILENCE_PA2 = REFERENCE_PA**2 * 1e4  # 40 dB, a quiet room. Anything louder is sound
+_BLOCK_S, _HELD_S = 5.0, 20.0
 _SHORTEST_RECORDING_S = 0.1  # less cuts into the time over which loudness builds up
 
 
@@ -52,13 +52,13 @@ class Segment:
 
 def frame_power(frames_pa: Array, xp: ModuleType = np) -> Array:
     """Give the power of (frames, samples) about each frame's mean, which discounts rumble below 200 Hz."""
-    return xp.mean(xp.square(frames_pa - xp.mean(frames_pa, axis=-1, keepdims=True)), axis=-1)
+    mean = np.full((FRAME_SAMPLES, 1), 1 / FRAME_SAMPLES, np.float32)  # NumPy's own is slow along short rows
+    return xp.matmul(xp.square(frames_pa - xp.matmul(frames_pa, mean)), mean)[..., 0]
 
 
 def silence_power(peak_power: Array, xp: ModuleType = np) -> Array:
     """Give the power below which a frame is silent, from that of the channel's strongest frame."""
-    loudest = REFERENCE_PA**2 * 10 ** (_LOUDEST_SILENCE_DB / 10)
-    return xp.minimum(peak_power * 10 ** (-_SILENCE_BELOW_PEAK_DB / 10), loudest)
+    return xp.minimum(peak_power * 10 ** (-_SILENCE_BELOW_PEAK_DB / 10), _LOUDEST_SILENCE_PA2)
 
 
 def kept_frames(audible: Array, xp: ModuleType = np) -> Array:
@@ -98,28 +98,26 @@ def check_duration(recording: AnyRecording) -> None:
 def segments(
     recording: AnyRecording, channels: Sequence[int] | None = None, fade_s: float = 0.0
 ) -> Iterator[Segment]:
-    """Yield the segments of these channels, or of all, in constant memory. A long file is read twice.
+    """Yield the segments of these channels, or of all, in constant memory.
 
     Silence of up to ``fade_s`` at either end is kept.
     """
     check_duration(recording)
-    channels = range(len(recording.channels)) if channels is None else channels
-    held = list(_frames(recording)) if recording.duration_s <= _BLOCK_S else None
-    peaks, length = np.zeros(len(recording.channels), np.float32), 0
-    for _, power in held or _frames(recording):
-        peaks, length = np.maximum(peaks, power.max(axis=1, initial=0)), length + power.shape[1]
-    cutters, start = [_Cutter(channel) for channel in channels], 0
+    rows = list(range(len(recording.channels)) if channels is None else channels)
+    held = list(_frames(recording)) if recording.duration_s <= _HELD_S else None
+    # What is silent depends on the strongest frame, so a long file is read again once it has a faint one.
+    silence = cache(lambda: _silence_powers((power[rows] for _, power in held or _frames(recording))))
+    cutters, start, fade = [_Cutter(channel) for channel in rows], 0, round(fade_s / FRAME_S)
     for frames_pa, power in held or _frames(recording):
-        audible, time_s = (
-            power >= silence_power(peaks)[:, None],
-            (start + np.arange(power.shape[1])) * FRAME_S,
-        )
-        if fade := round(fade_s / FRAME_S):
-            audible[:, :1] |= audible[:, :fade].any(axis=1, keepdims=True) & (start == 0)
-            audible[:, -1:] |= audible[:, -fade:].any(axis=1, keepdims=True) & (start + len(time_s) == length)
-        start += len(time_s)
-        for cutter in cutters:
-            yield from cutter.feed(frames_pa[cutter.channel], audible[cutter.channel], time_s)
+        if not (audible := power[rows] >= _LOUDEST_SILENCE_PA2).all():
+            audible = power[rows] >= silence()[:, None]
+        if fade and start == 0:
+            audible[:, :1] |= audible[:, :fade].any(axis=1, keepdims=True)
+        time_s, start = (start + np.arange(power.shape[1])) * FRAME_S, start + power.shape[1]
+        if fade and (start + 2) * FRAME_S > recording.duration_s:
+            audible[:, -1:] |= audible[:, -fade:].any(axis=1, keepdims=True)
+        for cutter, heard in zip(cutters, audible, strict=True):
+            yield from cutter.feed(frames_pa[cutter.channel], heard, time_s)
     for cutter in cutters:
         yield from cutter.finish()
 
@@ -137,8 +135,17 @@ def _frames(recording: AnyRecording) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         frames_pa = (
             block[:, : count * FRAME_SAMPLES].astype(np.float32).reshape(len(block), count, FRAME_SAMPLES)
         )
-        parts = np.split(frames_pa, range(_CACHED_FRAMES, count, _CACHED_FRAMES), axis=1)
-        yield frames_pa, np.hstack([frame_power(part) for part in parts])
+        yield frames_pa, frame_power(frames_pa)
+
+
+def _silence_powers(powers: Iterable[np.ndarray]) -> np.ndarray:
+    """Give each channel's ``silence_power`` from blocks of (channels, frames), as few as settle it."""
+    silence = np.zeros(1, np.float32)
+    for power in powers:
+        silence = np.maximum(silence, silence_power(power.max(axis=1, initial=0)))
+        if (silence >= _LOUDEST_SILENCE_PA2).all():
+            break
+    return silence
 
 
 def _rows(frames: np.ndarray, index: np.ndarray) -> np.ndarray:

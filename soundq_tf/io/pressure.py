@@ -94,12 +94,13 @@ class _Group:
         self.clipped = np.zeros(len(indices), dtype=int)
 
     def blocks(self, size: int) -> Iterator[np.ndarray]:
-        self.clipped[:] = 0
+        clipped = np.zeros_like(self.clipped)  # its own count, as two readings may run at once
         start, clips_at, offsets = 0, self._stored.clips_at, self._offsets
         for block in self._stored.blocks(self._indices, size):
             peak = checked_peak(self._path, self.labels, block, self.rate_hz, start)
             if clips_at and peak >= clips_at:
-                self.clipped += _stuck_samples(block, clips_at)
+                clipped += _stuck_samples(block, clips_at)
+                self.clipped = np.maximum(self.clipped, clipped)
             start += block.shape[1]
             if offsets.any():
                 block -= offsets
