@@ -1,9 +1,4 @@
-"""Conversion to ONNX, with the real Fourier transform that tf2onnx lacks.
-
-ONNX has a DFT operator, but ONNX Runtime computes it three times slower than the two small matrix products
-below. They are one Cooley-Tukey step: with n = columns * i + j and k = p + rows * q, a transform over i is
-followed, for each p, by one over j. A real signal needs only half of the p.
-"""
+"""Conversion to ONNX, and joining and shrinking the graphs."""
 
 import json
 import os
@@ -15,8 +10,11 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 
+from soundq_tf.deploy.onnx_fourier import lower_rffts
+
 OPSET = 18
 INNER = "inner_"
+_WORTH_PACKING = 400  # bytes
 
 
 def to_onnx(
@@ -24,10 +22,11 @@ def to_onnx(
     signature: Sequence[tf.TensorSpec],
     about: Mapping[str, object] | None = None,
 ) -> onnx.ModelProto:
-    """Convert a ``tf.function``. A transform in it must take (frames, size) and feed only Real and Imag."""
+    """Convert a ``tf.function``."""
     # Otherwise tf2onnx copies the whole graph before each of its passes, which takes longer than they do.
     os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "false")
-    model, _ = tf2onnx.convert.from_function(function, signature, opset=OPSET, custom_rewriter=[_lower_rffts])
+    model, _ = tf2onnx.convert.from_function(function, signature, opset=OPSET, custom_rewriter=[lower_rffts])
+    _pack_constants(model.graph)
     describe(model, about or {})
     return model
 
@@ -96,54 +95,14 @@ def shorten_names(model: onnx.ModelProto) -> None:
             graphs += [attribute.g for attribute in node.attribute if attribute.HasField("g")]
 
 
-def _lower_rffts(graph: Any, nodes: list[Any]) -> list[Any]:
-    for transform in [node for node in nodes if node.type == "RFFT"]:
-        size = transform.inputs[1].get_tensor_value()[0]
-        for part, output in _transform(graph, transform.input[0], size).items():
-            for user in graph.find_output_consumers(transform.output[0]):
-                if user.type == part:
-                    graph.replace_all_inputs(user.output[0], output)
-                    graph.remove_node(user.name)
-        graph.remove_node(transform.name)
-    return graph.get_nodes()
-
-
-def _transform(graph: Any, frames: str, size: int) -> dict[str, str]:
-    """Add the nodes of one transform, and name the tensors that hold its real and imaginary parts."""
-
-    def node(kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = [
-            value
-            if isinstance(value, str)
-            else graph.make_const(tf2onnx.utils.make_name("dft"), value).output[0]
-            for value in inputs
-        ]
-        return graph.make_node(kind, names, attributes).output[0]
-
-    factors = (factor for factor in range(1, size + 1) if size % factor == 0)
-    columns = min(factors, key=lambda factor: size // factor + 2 * factor)  # the fewest multiplications
-    first, second, lines = _factors(size // columns, columns)
-    values = node("Reshape", node("Transpose", frames, perm=[1, 0]), np.array([size // columns, -1]))
-    values = node("Reshape", node("MatMul", first, values), np.array([len(second), 2 * columns, -1]))
-    values = node("Reshape", node("MatMul", second, values), np.array([len(second) * 2 * columns, -1]))
-    return {
-        part: node("Transpose", node("Gather", values, index, axis=0), perm=[1, 0])
-        for part, index in (("Real", lines), ("Imag", lines + columns))
-    }
-
-
-def _factors(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give both stages as real matrices, and the row of the result that holds each line's real part."""
-    size, p = rows * columns, np.arange(rows // 2 + 1)
-    first = np.exp(-2j * np.pi * np.outer(p, np.arange(rows)) / rows)
-    line = p[:, None] + rows * np.arange(columns)
-    second = np.exp(-2j * np.pi * line[:, :, None] * np.arange(columns) / size)
-    mirror = np.where(line > size // 2, -1, 1)[:, :, None]  # line k is the conjugate of line size - k
-    blocks = [[second.real, -second.imag], [mirror * second.imag, mirror * second.real]]
-    position = np.empty(size // 2 + 1, dtype=np.int64)
-    position[np.minimum(line, size - line)] = 2 * columns * p[:, None] + np.arange(columns)
-    return (
-        np.stack([first.real, first.imag], axis=1).reshape(-1, rows).astype(np.float32),
-        np.block(blocks).astype(np.float32),
-        position,
-    )
+def _pack_constants(graph: onnx.GraphProto) -> None:
+    """Store the constants that are small whole numbers, such as which lines a band holds, in fewer bytes."""
+    for tensor in graph.initializer:
+        values = onnx.numpy_helper.to_array(tensor)
+        if values.nbytes < _WORTH_PACKING or values.itemsize < 4 or not np.abs(values).max() < 2**15:
+            continue
+        packed = values.astype(np.int8 if np.abs(values).max() < 2**7 else np.int16)
+        if np.array_equal(packed, values):
+            name = tensor.name + "_packed"
+            graph.node.insert(0, onnx.helper.make_node("Cast", [name], [tensor.name], to=tensor.data_type))
+            tensor.CopyFrom(onnx.numpy_helper.from_array(packed, name))
