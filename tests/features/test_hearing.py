@@ -82,6 +82,21 @@ def test_a_sweeping_tone_is_as_tonal_as_a_steady_one(describe, start_hz):
     assert (found[1] > 4 * found[0]).all()
 
 
+@pytest.mark.parametrize(
+    "sound",
+    [
+        sum(sine(27 * order) / order**0.5 for order in range(2, 20)),
+        sum(sine(hz) for hz in (900, 2100, 3300)) * np.exp(-(TIME_S % 0.4) / 0.006),
+        shaped_noise(np.random.default_rng(3), len(TIME_S), lambda hz: np.abs(hz - 1500) < 50),
+    ],
+    ids=["engine orders", "ringing clicks", "narrow noise"],
+)
+def test_what_is_partly_tonal_reads_as_in_acoustics(describe, sound):
+    sound = ROAD + at_level(sound, 60)
+    expected = acoustics.tonality(sound, SAMPLE_RATE_HZ).values.mean()
+    assert noticeable_differences(describe(sound), {"mean_tonality_tu": expected})["mean_tonality_tu"] < 2
+
+
 @pytest.mark.parametrize("ratio_db", [5, 10, 20])
 def test_whine_is_how_far_a_tone_lifts_its_critical_band(describe, ratio_db):
     in_band = 0.02**2 * 320 / (SAMPLE_RATE_HZ / 2)  # 2000 to 2320 Hz
