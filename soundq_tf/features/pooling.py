@@ -10,6 +10,7 @@ streams, and given ``keras.ops`` they serve the exported graph.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -33,7 +34,7 @@ _SHORTEST_FRAMES = round(SHORTEST_S / FRAME_S)
 _PAUSE_FRAMES = round(1.0 / FRAME_S)  # a pause up to this long is part of a sound's rhythm
 _SILENCE_BELOW_PEAK_DB = 30.0  # about an eighth of the loudness
 _LOUDEST_SILENCE_PA2 = REFERENCE_PA**2 * 1e4  # 40 dB, a quiet room. Anything louder is sound
-_BLOCK_S, _HELD_S = 5.0, 20.0
+_BLOCK_S, _HELD_S = 5, 20
 _SHORTEST_RECORDING_S = 0.1  # less cuts into the time over which loudness builds up
 
 
@@ -130,12 +131,18 @@ def shares(channels: Sequence[int], weights_s: Sequence[float]) -> np.ndarray:
 
 def _frames(recording: AnyRecording) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield blocks as (channels, frames, samples), each with its frames' power."""
-    for block in recording.blocks(_BLOCK_S, SAMPLE_RATE_HZ):
-        count = block.shape[1] // FRAME_SAMPLES
-        frames_pa = (
-            block[:, : count * FRAME_SAMPLES].astype(np.float32).reshape(len(block), count, FRAME_SAMPLES)
-        )
-        yield frames_pa, frame_power(frames_pa)
+    # A second at a time stays in the processor's cache, and needs no fresh pages of memory.
+    seconds = map(_framed, recording.blocks(1.0, SAMPLE_RATE_HZ))
+    while block := list(islice(seconds, _BLOCK_S)):
+        frames_pa, power = (np.concatenate(parts, axis=1) for parts in zip(*block, strict=True))
+        yield frames_pa, power
+
+
+def _framed(pressure_pa: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    channels, count = len(pressure_pa), pressure_pa.shape[1] // FRAME_SAMPLES
+    whole_pa = pressure_pa[:, : count * FRAME_SAMPLES].astype(np.float32)
+    frames_pa = whole_pa.reshape(channels, count, FRAME_SAMPLES)
+    return frames_pa, frame_power(frames_pa)
 
 
 def _silence_powers(powers: Iterable[np.ndarray]) -> np.ndarray:
