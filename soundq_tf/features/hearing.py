@@ -31,14 +31,14 @@ from soundq_tf.features.third_octaves import (
 _BANK = (
     BandGroup(range(8), 750, 125, 11),
     BandGroup(range(8, 14), 3000, 500, 11),
-    BandGroup(range(14, 20), 12_000, 1000, 11),
-    BandGroup(range(20, 28), 48_000, 2000, 10),
+    BandGroup(range(14, 22), 12_000, 1000, 11),
+    BandGroup(range(22, 28), 48_000, 2000, 10),
 )
 _COMPACT_BANK = (
     BandGroup(range(8), 750, 125, 8),
     BandGroup(range(8, 14), 3000, 250, 8),
-    BandGroup(range(14, 20), 12_000, 500, 8),
-    BandGroup(range(20, 28), 48_000, 1000, 7),
+    BandGroup(range(14, 22), 12_000, 500, 8),
+    BandGroup(range(22, 28), 48_000, 1000, 7),
 )
 _LEAD_IN_MS = 64  # and as much after the end, for the filters to settle
 _LOUDNESS_STEP_MS = 4
