@@ -10,14 +10,16 @@ import tensorflow as tf
 from keras import KerasTensor as Tensor
 from keras import ops
 
+from soundq_tf.acoustics import REFERENCE_PA, THIRD_OCTAVES_HZ
 from soundq_tf.acoustics._filter_bank import BAND_COUNT
+from soundq_tf.acoustics._filters import weighting_gain
 from soundq_tf.acoustics._loudness import _INAUDIBLE_SONE, _SHARPNESS_WEIGHTS
 from soundq_tf.acoustics._zwicker import BARK, field_gain
 from soundq_tf.errors import InputError
 from soundq_tf.features import modulation, tonality, zwicker
 from soundq_tf.features.a_weighting import a_weighted_level
 from soundq_tf.features.modulation import ENVELOPE_RATE_HZ
-from soundq_tf.features.scales import DESCRIPTORS
+from soundq_tf.features.scales import DESCRIPTORS, SPECTRUM
 from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.features.third_octaves import (
     STEP_SAMPLES,
@@ -44,6 +46,7 @@ _LEAD_IN_MS = 64  # and as much after the end, for the filters to settle
 _LOUDNESS_STEP_MS = 4
 _RISE_MS = 20
 _FAINT_SONE = 0.3  # is added to both ends of the range, which silence would otherwise make endless
+_LEAST_SHARE = 1e-4  # of the power: a weaker band is masked
 _BOOM_BANDS = 2  # critical bands, which end at 180 Hz
 
 
@@ -52,7 +55,8 @@ class Descriptors(keras.layers.Layer):
     """Describe each clip of pascals at 48 kHz, (batch, samples), by ``names``, (batch, len(names)).
 
     ``names`` are keys of ``scales.DESCRIPTORS``, by default all. An export computes no others. ``field`` is
-    ``free`` or ``diffuse``. ``compact`` gives up a little accuracy for speed.
+    ``free`` or ``diffuse``. ``compact`` gives up a little accuracy for speed. ``spectrum`` adds the columns
+    ``scales.SPECTRUM``: each third octave's share of the A-weighted power, in dB from -40 to 0.
 
     A clip under 1 s, such as a door slam, is heard in the middle of 1 s of silence. A longer one is heard as
     if cut from a sound that goes on.
@@ -66,35 +70,37 @@ class Descriptors(keras.layers.Layer):
         field: str = "free",
         compact: bool = False,
         names: Sequence[str] = tuple(DESCRIPTORS),
+        spectrum: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32"} | kwargs)
         field_gain(field)
         if not names or not set(names) <= set(DESCRIPTORS):
             raise InputError(f"`names` must be some of {', '.join(DESCRIPTORS)}, not {names!r}.")
-        self.field, self.compact, self.names = field, compact, tuple(names)
+        self.field, self.compact, self.names, self.spectrum = field, compact, tuple(names), spectrum
 
     def call(self, pressure_pa: Tensor) -> Tensor:
-        return _graph(self.field, self.compact, self.names)(pressure_pa)
+        return _graph(self.field, self.compact, self.names, self.spectrum)(pressure_pa)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], len(self.names))
+        return (input_shape[0], len(self.names) + self.spectrum * len(SPECTRUM))
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"field": self.field, "compact": self.compact, "names": self.names}
+        own = ("field", "compact", "names", "spectrum")
+        return super().get_config() | {name: getattr(self, name) for name in own}
 
 
 @functools.cache
-def _graph(field: str, compact: bool, names: tuple[str, ...]) -> Callable[[Tensor], Tensor]:
+def _graph(field: str, compact: bool, names: tuple[str, ...], spectrum: bool) -> Callable[[Tensor], Tensor]:
     """Trace once. The graph has thousands of operations, and an export would trace them six times."""
 
     def descriptors(pressure_pa: Tensor) -> Tensor:
-        return _describe(pressure_pa, field, compact, names)
+        return _describe(pressure_pa, field, compact, names, spectrum)
 
     return tf.function(descriptors, input_signature=[tf.TensorSpec((None, None))], autograph=False)
 
 
-def _describe(pressure_pa: Tensor, field: str, compact: bool, names: Sequence[str]) -> Tensor:
+def _describe(pressure_pa: Tensor, field: str, compact: bool, names: Sequence[str], spectrum: bool) -> Tensor:
     missing = ops.maximum(SAMPLE_RATE_HZ - ops.shape(pressure_pa)[1], 0)
     pressure_pa = ops.pad(pressure_pa, ((0, 0), (missing // 2, missing - missing // 2)))
     milliseconds = ops.shape(pressure_pa)[1] // STEP_SAMPLES
@@ -117,7 +123,15 @@ def _describe(pressure_pa: Tensor, field: str, compact: bool, names: Sequence[st
         "mean_tonality_tu": ops.mean(tones.tonality_tu, axis=1),
         "whine_db": _exceeded(tones.whine_db, 25)[0],
     }
-    return ops.stack([values[name] for name in names], axis=-1)
+    described = ops.stack([values[name] for name in names], axis=-1)
+    return ops.concatenate([described, _shares_db(power_pa2[:, lead_in:])], axis=1) if spectrum else described
+
+
+def _shares_db(power_pa2: Tensor) -> Tensor:
+    """Turn (batch, steps, bands) into each band's share of the A-weighted power."""
+    gains = (weighting_gain("A", THIRD_OCTAVES_HZ) / REFERENCE_PA**2).astype("float32")
+    power = ops.relu(ops.mean(power_pa2, axis=1)) * gains
+    return 10 * ops.log10(power / (ops.sum(power, axis=1, keepdims=True) + _LEAST_SHARE) + _LEAST_SHARE)
 
 
 def _continued(pressure_pa: Tensor) -> Tensor:

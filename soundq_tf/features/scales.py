@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from soundq_tf.acoustics import THIRD_OCTAVES_HZ
+
 
 @dataclass(frozen=True)
 class Descriptor:
@@ -47,3 +49,6 @@ DESCRIPTORS = {
     "whine_db": Descriptor("dB", 1.5, 0.05, 0.2),
     "boom": Descriptor("", 0.02, 0.0, 0.25),
 }
+
+SPECTRUM = tuple(f"share_{frequency_hz:g}_hz_db" for frequency_hz in THIRD_OCTAVES_HZ)
+"""The columns that ``Descriptors(spectrum=True)`` adds."""

@@ -151,3 +151,12 @@ def test_a_fitted_equation_gives_the_same_in_numpy_keras_and_onnx(describe, tmp_
 def test_an_unknown_name_is_refused():
     with pytest.raises(InputError, match="sharpness_acum"):
         Descriptors(names=["sharpness"])
+
+
+def test_the_spectrum_gives_each_band_its_share_of_the_a_weighted_power():
+    tones = 0.1 * (sine(100) + sine(1000))
+    columns = Descriptors(spectrum=True)(np.float32([tones, 10 * tones, 0 * tones])).numpy()
+    soft, loud, silence = columns[:, len(DESCRIPTORS) :]
+    assert soft[[6, 16, 26]] == pytest.approx([-19.1, 0, -40], abs=0.5)  # at 100 Hz, 1 kHz and 10 kHz
+    assert loud == pytest.approx(soft, abs=0.01)
+    assert silence == pytest.approx(-40)
