@@ -22,7 +22,7 @@ _BARKS = 24
 
 
 def matched(clips: Clips, seed: int, level_db: float, spread_db: float = 0, colour_db: float = 0) -> Clips:
-    """Play all at about one A-weighted level, and each with its octaves raised or lowered by ``colour_db``."""
+    """Play all at about one A-weighted level, each with its octaves raised or lowered by ``colour_db``."""
     random = np.random.default_rng([seed, 6])
     for group, clip in clips:
         gains = 10 ** (random.normal(0, colour_db, len(_OCTAVES_HZ)) / 20)
@@ -75,7 +75,7 @@ def _standard(values: np.ndarray) -> np.ndarray:
 
 
 def published(metrics: Metrics, random: Random) -> np.ndarray:
-    """The annoyance of Zwicker, of More (2010) or of Di et al. (2016), or the pleasantness of Aures (1985)."""
+    """Annoyance after Zwicker, More (2010) or Di et al. (2016), or pleasantness after Aures (1985)."""
     n, s, r, f, t = _sensations(metrics, random)
     sharp, modulated = (s - 1.75).clip(0) * np.log10(n + 10) / 4, 2.18 / n**0.4 * (0.4 * f + 0.6 * r)
     tonal = (1 - np.exp(-0.29 * n)) * (1 - np.exp(-5.49 * t))
@@ -99,7 +99,7 @@ def penalties(metrics: Metrics, random: Random) -> np.ndarray:
 
 
 def dense(metrics: Metrics, random: Random) -> np.ndarray:
-    """A little of everything, as far as it varies in the set. Two of the sensations also reinforce each other."""
+    """A little of everything, as far as it varies in the set. Two sensations also reinforce each other."""
     n, *character = map(_standard, _sensations(metrics, random))
     others = ("variation", "impulsiveness", "boom", "spread_sharpness_acum", "loudness_range", "leq_db")
     character += [*(_standard(metrics[name]) for name in others), -_standard(metrics["articulation_percent"])]
@@ -117,7 +117,7 @@ def spectral(metrics: Metrics, random: Random) -> np.ndarray:
 
 
 def contrary(metrics: Metrics, random: Random) -> np.ndarray:
-    """A liking for a deep, rough or loud sound, as in a sporty engine or a solid door, and none for sharpness."""
+    """A liking for a deep, rough or loud sound, as in a sporty engine or a solid door."""
     n, s, r, _, t = map(_standard, _sensations(metrics, random))
     weights = random.normal([0.3, 0.6, -0.2, 0.1, -0.4], [0.6, 0.3, 0.4, 0.3, 0.3])
     return weights @ [n, s, r, t, _standard(metrics["boom"])]
@@ -140,7 +140,7 @@ TASTES: dict[str, Callable[[Metrics, Random], np.ndarray]] = {
 
 
 class Jury(NamedTuple):
-    """Mean scores from 1 (worst) to 10, their standard error, and what endless jurors would have agreed on."""
+    """Mean scores from 1 (worst) to 10, their standard error, and the scores without that error."""
 
     scores: np.ndarray
     standard_error: float
