@@ -46,7 +46,6 @@ class Driver:
     unit: str
     per_unit: float
     per_deviation: float
-    probability: float
 
     @property
     def slope(self) -> str:
@@ -71,7 +70,6 @@ def strongest_drivers(figures: Mapping[str, Figures]) -> list[Driver]:
             members[0]["unit"],
             sum(each["score_per_unit"] for each in members),
             sum(each["score_per_deviation"] for each in members),
-            max(each["probability"] for each in members),
         )
         for quality, members in families.items()
     ]
@@ -90,7 +88,6 @@ def quality_blocks(drivers: Sequence[Driver], better: float, source: str) -> lis
             driver.slope,
             f"{signed(abs(driver.per_deviation / driver.per_unit))[1:]} {driver.unit}",
             f"{driver.per_deviation:+z.2f}",
-            f"{driver.probability:.0%}".replace("%", " %"),
         ]
         for driver in drivers
     ]
@@ -104,7 +101,7 @@ def quality_blocks(drivers: Sequence[Driver], better: float, source: str) -> lis
             "Points per unit",
             "The change in score as one quality rises and the others stay. Qualities that rise together, as "
             "level and loudness do, share their effect. The slopes hold near these recordings only.",
-            ["quality", "slope", "typical rise", "its effect, points", "least chance that it matters"],
+            ["quality", "slope", "typical rise", "its effect, points"],
             rows,
         ),
     ]
