@@ -115,7 +115,7 @@ def test_own_predictors_are_learnt_saved_and_asked_for(recordings, tmp_path, cap
     [
         ({"scale": None}, SCORES, None, "Give `scale`"),
         ({}, SCORES[1:], None, "one score for each of the 12"),
-        ({}, SCORES * 10, None, "not on the `scale`"),
+        ({}, SCORES * 10, None, "not on the jury's scale"),
         ({}, SCORES, VEHICLES[1:], "11 labels for 12"),
         ({}, SCORES, VEHICLES % 2, "2 groups"),
         ({"folds": 1}, SCORES, None, "folds is 1"),

@@ -17,32 +17,35 @@ from soundq_tf.deploy.explain import OCTAVES_HZ, octave_weights
 from soundq_tf.deploy.predictor import Row, rate_each
 from soundq_tf.errors import InputError
 from soundq_tf.features.scales import DESCRIPTORS, LEVEL
+from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.interior.metrics import METRICS, segment_metrics
 from soundq_tf.interior.predictor import Analysis, InteriorModel, InteriorPredictor, as_interior_predictor
+from soundq_tf.io.faults import find_faults
 from soundq_tf.io.recordings import AnyRecording
-from soundq_tf.parallel import ordered_map
-from soundq_tf.progress import tracked
 
 _MOST_NAMED = 3
 _STATISTIC = re.compile("^(mean|median|peak)_")
 _LEAST_CHANGE_DB = 0.3  # in a band; two recordings of one noise differ by about as much
 _LEAST_JNDS = 0.25
 _LEAST_POINTS = 1e-3  # of the scale
+_MOST_HELD_S = 240  # over all channels
 
 
 @dataclass(frozen=True, eq=False)
 class _Rated:
-    """A recording, with its analysis, its ``qualities`` by name and its level in each octave."""
+    """A recording, its analysis, its ``qualities`` by name, its octave levels, and any dead channel."""
 
     predictor: InteriorPredictor
     recording: AnyRecording
     analysis: Analysis
     qualities: Mapping[str, float]
     octaves_db: np.ndarray
+    fault: str
 
     @classmethod
     def of(cls, predictor: InteriorPredictor, recording: AnyRecording) -> "_Rated":
-        predictor.check(recording)
+        if recording.duration_s * len(recording.channels) <= _MOST_HELD_S:
+            recording = recording.read(SAMPLE_RATE_HZ)  # It is gone through three times.
         analysis = predictor.analyse(recording)
         # The descriptors of a format 1 run have no units, so the standard metrics speak for it.
         names = [] if LEVEL in analysis.values else list(METRICS)
@@ -53,7 +56,8 @@ class _Rated:
             metrics.append(segment_metrics(segment.pressure_pa, names, predictor.field) if names else ())
         shares = analysis.sound.shares
         qualities = dict(zip(names, shares @ np.array(metrics), strict=True)) or analysis.values
-        return cls(predictor, recording, analysis, qualities, decibels(shares @ np.array(powers)))
+        fault = dead_channel(recording, analysis)
+        return cls(predictor, recording, analysis, qualities, decibels(shares @ np.array(powers)), fault)
 
     def points_by_cut(self, cuts_db: np.ndarray) -> np.ndarray:
         """Give what each octave's cut, alone, adds to the score."""
@@ -93,12 +97,24 @@ def compare(
     if isinstance(predictors, pd.DataFrame):
         predictors = predictors.rename(columns=str).reset_index(drop=True).to_dict("index").values()
     given = dict(zip(map(id, opened), predictor.given_each(opened, groups, predictors), strict=True))
-    rated = [each for _, each in rate_each(lambda one: _Rated.of(given[id(one)], one), opened, None)]
-    rows = ordered_map(lambda each: _row(rated[0], each), rated)
-    table = pd.DataFrame(list(tracked("finding the causes", rows, len(rated))))
+    for each in opened:
+        given[id(each)].check(each)
+    predictor.note_channels(opened)
+    first = _Rated.of(given[id(opened[0])], opened[0])
+
+    def row(recording: AnyRecording) -> Row:
+        return _row(first, first if recording is opened[0] else _Rated.of(given[id(recording)], recording))
+
+    table = pd.DataFrame([found for _, found in rate_each(row, opened, None)])
     ranks = table["score"].rank(method="min", ascending=predictor.scale.better < 0)
     table.insert(4, "rank", ranks.astype(int))
     return table
+
+
+def dead_channel(recording: AnyRecording, analysis: Analysis) -> str:
+    """Name any dead channel of an unfamiliar sound. Its silence would earn the best score."""
+    faults = () if analysis.rating.familiar else find_faults(recording)
+    return "; ".join(fault.cause for fault in faults if fault.kind == "dead")
 
 
 def _row(first: _Rated, other: _Rated) -> Row:
@@ -108,13 +124,15 @@ def _row(first: _Rated, other: _Rated) -> Row:
     result = "better" if difference * scale.better > 0 else "worse"
     if "best" not in scale.ends:  # an attribute, such as sportiness
         result = "higher" if difference > 0 else "lower"
-    why = rating.why or "the reference is unfamiliar" * (not first.analysis.rating.familiar)
+    if abs(difference) <= doubt or first.fault or other.fault:
+        result = "unclear"
+    why = other.fault or rating.why or "the reference is unfamiliar" * (not first.analysis.rating.familiar)
     return {
         "file": other.recording.name,
         "difference": difference,
         "low": max(difference - doubt, -scale.span),
         "high": min(difference + doubt, scale.span),
-        "result": "reference" if other is first else result if abs(difference) > doubt else "unclear",
+        "result": "reference" if other is first else result,
         "score": rating.score,
         "qualities": _qualities(first, other),
         "bands": _bands(first, other),

@@ -118,22 +118,28 @@ class InteriorPredictor(Predictor):
         given = dict(zip(map(id, recordings), self.given_each(recordings, groups, predictors), strict=True))
 
         def rate(recording: AnyRecording) -> list[Row]:
-            bound = given[id(recording)]
+            (bound := given[id(recording)]).check(recording)
             if not timeline:
-                return [self.row(recording.name, *bound.rate_recording(recording))]
-            seconds = enumerate(bound.timeline(recording))
+                return [self.row(recording.name, bound.analyse(recording).rating)]
+            seconds = enumerate(bound._seconds(recording))
             return [self.row(recording.name, rating) | {"time_s": time_s} for time_s, rating in seconds]
 
+        self.note_channels(recordings)
         return [row for _, rows in rate_each(rate, recordings, failed) for row in rows]
 
     def rate_recording(self, recording: AnyRecording) -> list[InteriorRating]:
         """Give the one rating of a recording, in constant memory."""
         self.check(recording)
+        self.note_channels([recording])
         return [self.analyse(recording).rating]
 
     def timeline(self, recording: AnyRecording) -> Iterator[InteriorRating]:
         """Rate each whole second of a recording alone, in constant memory. A shorter recording is one."""
         self.check(recording)
+        self.note_channels([recording])
+        return self._seconds(recording)
+
+    def _seconds(self, recording: AnyRecording) -> Iterator[InteriorRating]:
         for second in recording.blocks(1.0, SAMPLE_RATE_HZ):
             if (
                 second.shape[1] >= pooling.SHORTEST_S * SAMPLE_RATE_HZ
@@ -156,14 +162,19 @@ class InteriorPredictor(Predictor):
         return float(pooling.shares(channels, weights_s) @ scores)
 
     def check(self, recording: AnyRecording) -> None:
-        """Refuse a recording that cannot be rated, and note a number of channels that the run never heard."""
+        """Refuse a recording that cannot be rated."""
         pooling.check_duration(recording)
         self._covariates.encode(self._given, recording.name or "The recording")
-        if (count := len(recording.channels)) not in self._channel_counts:
-            learnt = " or ".join(map(str, self._channel_counts))
+
+    def note_channels(self, recordings: Sequence[AnyRecording]) -> None:
+        """Give one note for each number of channels that the run never heard."""
+        learnt = " or ".join(map(str, self._channel_counts))
+        for count in sorted({len(each.channels) for each in recordings} - set(self._channel_counts)):
+            names = [each.name or "The recording" for each in recordings if len(each.channels) == count]
+            who = f"{names[0]}: has" if len(names) == 1 else f"{names[0]} and {len(names) - 1} more: have"
             notify(
-                f"note: {recording.name or 'The recording'}: has {count} channel{'s' * (count > 1)}, and the "
-                f"run learnt from recordings of {learnt}. A score is the mean over channels, and ears differ."
+                f"note: {who} {count} channel{'s' * (count > 1)}, and the run learnt from recordings of "
+                f"{learnt}. A score is the mean over channels, and ears differ."
             )
 
     def analyse(self, recording: AnyRecording) -> Analysis:
@@ -272,8 +283,6 @@ def as_interior_predictor(model: InteriorModel) -> InteriorPredictor:
     """Open a run, or take a fitted regressor's predictor. Only a model that learnt from a jury will do."""
     found = load_predictor(model) if isinstance(model, str | Path) else getattr(model, "predictor_", model)
     if not isinstance(found, InteriorPredictor):
-        named = model if isinstance(model, str | Path) else f"This {type(model).__name__}"
-        raise InputError(
-            f"{named} has not learnt from a jury. Give an interior run, or a model fitted as one."
-        )
+        named = f"A {found.TASK} run" if isinstance(found, Predictor) else f"This {type(model).__name__}"
+        raise InputError(f"{named} has not learnt from a jury. Give an interior run.")
     return found

@@ -4,18 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.interior.cuts import Cuts
 from soundq_tf.interior.predictor import Analysis, InteriorPredictor
 from soundq_tf.parallel import ordered_map
 
 _BAND_STEP_DB, _TONE_STEP_DB = 2.0, 6.0
 _GROWTH = 0.3  # A deep cut's step is this share of it.
-_STRIDES = (
-    1.0,
-    5.0,
-    0.5,
-    0.25,
-)  # If no step helps: long ones to leave a plateau, short ones to near a limit.
+# If no step helps, long ones may leave a plateau, and short ones may come nearer to a limit.
+_STRIDES = (1.0, 5.0, 0.5, 0.25)
 _LEAST_GAIN = 5e-4  # of the scale, for a step to be worth listing
 _TAKEN, _STILL_TRIED = 0.5, 0.1  # of the best step's merit
 _MOST_ROUNDS, _BISECTIONS = 30, 6
@@ -53,7 +50,7 @@ class Search:
 
     def tried(self, cuts_db: np.ndarray) -> Design:
         """Rate the sound with these cuts."""
-        analysis = self._predictor.analyse(self._cuts(cuts_db))
+        analysis = self._predictor.analyse(self._cuts(cuts_db).read(SAMPLE_RATE_HZ))  # resampled once
         excess = self._predictor.domain.excess(analysis.sound)
         known = not excess[self._excess == 0].any() and excess.sum() <= self._excess.sum()
         return Design(cuts_db, analysis, self._better * analysis.rating.score, bool(known))
@@ -88,7 +85,8 @@ class Search:
             designs = zip(steps, ordered_map(self.tried, steps.values()), strict=True)
             better = {n: design for n, design in designs if design.merit - now.merit > self._least}
             if known := {n: design for n, design in better.items() if design.known}:
-                return known
+                # A cut of all bands holds some that gain nothing, so it is for when no other helps.
+                return {n: design for n, design in known.items() if n != len(now.cuts_db)} or known
             self.barred |= bool(better)
         return {}
 

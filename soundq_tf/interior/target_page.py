@@ -16,7 +16,7 @@ from soundq_tf.interior.excerpts import players
 from soundq_tf.interior.targeting import CHANGES, SOUND, Target, named_cut
 from soundq_tf.report.page import Chart, KeyFigure, Notes, Page, Player, Section, Table
 
-_PLAYED_S, _PLAYED_CHANNELS = 30, 2
+_PLAYED_S, _PLAYED_CHANNELS = 20, 2
 _LINE_HZ, _LOWEST_HZ, _RANGE_DB = 4, 20, 80
 _NAMES = ("original", "target")
 

@@ -15,6 +15,7 @@ from soundq_tf import acoustics
 from soundq_tf.analysis.inputs import Reading, SpeedSource, SpeedTable, as_recordings, naming
 from soundq_tf.analysis.order_tracking import OrderSettings
 from soundq_tf.errors import InputError
+from soundq_tf.interior.comparing import dead_channel
 from soundq_tf.interior.cuts import Cuts
 from soundq_tf.interior.predictor import (
     InteriorModel,
@@ -85,7 +86,8 @@ class Target:
         """Say why the result may not hold."""
         if self.after.familiar:
             return []
-        return [f"Do not rely on this: like the original, the sound is new to the model ({self.after.why})."]
+        which = "like the original, the changed sound" if len(self.changes) else "the sound"
+        return [f"Do not rely on this: {which} is new to the model ({self.after.why})."]
 
     def save(self, out: str | Path) -> None:
         """Write the sound in pascals, the changes, and a page on which to hear both sounds."""
@@ -143,6 +145,7 @@ def target(
     with progress_bar("searching", 1):
         sound, shaft = _read(recordings[0], settings)
         predictor.check(sound)
+        predictor.note_channels([sound])
         found = _searched(predictor, Cuts(sound, find_tracks(sound, shaft, settings.orders)), score)
     if out is not None:
         found.save(out)
@@ -197,6 +200,11 @@ def _read(recording: AnyRecording, settings: OrderSettings) -> tuple[Recording, 
 
 def _searched(predictor: InteriorPredictor, cuts: Cuts, score: float) -> Target:
     search = Search(predictor, cuts, score)
+    if fault := dead_channel(cuts.sound, search.start.analysis):
+        remedy = (
+            "Choose the others with `channels`." if len(cuts.sound.channels) > 1 else "Check the recording."
+        )
+        raise InputError(f"{cuts.sound.name or 'The recording'}: {fault}. {remedy}")
     design = search.run()
     before, after, reached = search.start.analysis, design.analysis, search.reaches(design)
     gain, doubt = after.rating.score - before.rating.score, predictor.difference_half_width(before, after)
@@ -210,7 +218,7 @@ def _searched(predictor: InteriorPredictor, cuts: Cuts, score: float) -> Target:
         limit="" if reached else limit,
         before=before.rating,
         after=predictor.rating(after.rating.score, half_width, after.rating.why),
-        difference=(gain - doubt, gain + doubt),
+        difference=(max(gain - doubt, -predictor.scale.span), min(gain + doubt, predictor.scale.span)),
         changes=_changes(search, cuts, design),
         original=cuts.sound,
         sound=cuts(design.cuts_db),

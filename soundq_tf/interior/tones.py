@@ -100,13 +100,15 @@ def extract_tones(
         outside_s = np.maximum(track.time_s[0] - time_s, time_s - track.time_s[-1])
         gate = (1 - outside_s / _FADE_S).clip(0, 1) * (frequency_hz < sample_rate_hz / 2)
         carrier = np.cos(phase) + 1j * np.sin(phase)
-        shifted = fft.fft(rest_pa * gate.astype(np.float32) * carrier.conj())
-        widths = offset_hz / track.half_width_hz
-        notch = np.sin(np.pi / 2 * (2 - widths).clip(0, 1).astype(np.float32)) ** 2
-        inside = np.mean(np.abs(shifted[:, widths < 1.5]) ** 2, axis=1)
-        noise = np.median(np.abs(shifted[:, (widths > 2) & (widths < 6)]) ** 2, axis=1) / np.log(2)
+        shifted = fft.fft(rest_pa * (gate.astype(np.float32) * carrier.conj()), overwrite_x=True)
+        lines = np.flatnonzero(offset_hz < 6 * track.half_width_hz)
+        near, widths = shifted[:, lines], offset_hz[lines] / track.half_width_hz
+        inside = np.mean(np.abs(near[:, widths < 1.5]) ** 2, axis=1)
+        noise = np.median(np.abs(near[:, widths > 2]) ** 2, axis=1) / np.log(2)
         if (height_db := 10 * np.log10(np.max((inside + 1e-20) / (noise + 1e-20)))) >= _LEAST_HEIGHT_DB:
-            tone_pa = 2 * (fft.ifft(shifted * notch) * carrier).real
+            shifted[:] = 0
+            shifted[:, lines] = near * np.sin(np.pi / 2 * (2 - widths).clip(0, 1)) ** 2
+            tone_pa = 2 * (fft.ifft(shifted, overwrite_x=True) * carrier).real
             rest_pa -= tone_pa
             level_dba = _weighted_db(float(acoustics.decibels(np.mean(tone_pa**2))), track.typical_hz)
             tones.append(Tone(track, fft.rfft(tone_pa), level_dba, float(height_db)))

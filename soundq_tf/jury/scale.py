@@ -57,7 +57,9 @@ class Scale:
     def check(self, score: float, what: str) -> None:
         """Refuse a score that is not on the scale."""
         if not self.limits[0] <= score <= self.limits[1]:
-            raise InputError(f"{what} of {score:g} is not on the `scale`, {self.worst:g} to {self.best:g}.")
+            raise InputError(
+                f"{what} of {score:g} is not on the jury's scale, {self.worst:g} to {self.best:g}."
+            )
 
     def to_annoyance(self, scores: np.ndarray) -> np.ndarray:
         """Map scores onto -1 (best) to 1 (worst)."""

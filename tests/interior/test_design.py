@@ -244,14 +244,31 @@ def test_bad_input_is_refused(call, message):
         call(recording(noise(60)))
 
 
-@pytest.mark.parametrize(
-    "pressure_pa", [np.zeros(RATE_HZ), noise(70)[:9600], np.array([noise(70), 0 * TIME_S])]
-)
-def test_silence_a_short_sound_and_a_dead_channel_get_an_answer(run, pressure_pa, tmp_path):
-    found = sq.target(run, recording(pressure_pa), 9, tmp_path)
+def test_a_short_sound_gets_an_answer(run, tmp_path):
+    found = sq.target(run, recording(noise(70)[:9600]), 9, tmp_path)
     assert found.after.score >= found.before.score
-    assert found.sound.pressure_pa.shape == np.atleast_2d(pressure_pa).shape
+    assert found.sound.pressure_pa.shape == (1, 9600)
     assert sq.compare(run, [found.original, found.sound])["score"][1] == found.after.score
+
+
+@pytest.mark.parametrize("pressure_pa", [0 * TIME_S, np.array([noise(70), 0 * TIME_S])])
+def test_silence_and_a_dead_channel_are_named_and_never_better(pressure_pa):
+    row = sq.compare(meter(), [recording(noise(75)), sound := recording(pressure_pa)]).iloc[1]
+    assert (row.result, row.familiar, "is dead" in row.why) == ("unclear", False, True)
+    with pytest.raises(sq.InputError, match="is dead"):
+        sq.target(meter(), sound, 9)
+
+
+def test_many_recordings_get_one_note_on_their_channels(caplog):
+    sounds = [recording(np.array([noise(60)[:4800]] * 3), name) for name in "abc"]
+    sq.compare(meter(), sounds)
+    meter().rate_all(sounds)
+    assert [message[:35] for message in caplog.messages] == ["note: a and 2 more: have 3 channels"] * 2
+
+
+def test_a_target_holds_no_cut_that_gains_nothing():
+    found = sq.target(meter(), recording(noise(70)), 5)
+    assert found.changes["frequency_hz"].min() > 100  # dB(A) hardly hears the lowest octaves
 
 
 def test_the_commands_write_what_predict_confirms_without_tensorflow(
