@@ -13,7 +13,7 @@ import onnx
 import tensorflow as tf
 
 from soundq_tf.deploy.onnx_graph import INNER, between, describe, over_batch, shorten_names, to_onnx
-from soundq_tf.deploy.saved_model import SIGNATURE, write_saved_model
+from soundq_tf.deploy.saved_model import SIGNATURE, Signatures, signature_for, write_saved_model
 from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.evaluation.results import Arrays, Figures
 from soundq_tf.features.pooled import Pooled
@@ -25,22 +25,11 @@ TOLERANCE = 1e-3
 _GRAPHS: WeakKeyDictionary[keras.Model, bytes] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class ExportChecks:
-    """``batches`` of inputs, which also become the warm-up requests, and the range of each output to compare.
-
-    ``about`` travels with the exports.
-    """
-
-    batches: Sequence[Arrays]
-    ranges: Mapping[str, float]
-    about: Mapping[str, object] = field(default_factory=dict)
-
-
 class KerasModel:
     """A Keras model with named inputs and a dictionary of outputs, traced once for inputs of any size."""
 
     def __init__(self, model: keras.Model) -> None:
+        self.model = model
         self.signature = [tf.TensorSpec(each.shape, each.dtype, name=each.name) for each in model.inputs]
         self.function = tf.function(
             lambda *inputs: model(keras.tree.pack_sequence_as(model.input, inputs), training=False),
@@ -52,22 +41,44 @@ class KerasModel:
         outputs = self.function(*(inputs[each.name] for each in self.signature))
         return {name: values.numpy() for name, values in outputs.items()}
 
+    def signatures(self) -> Signatures:
+        """Give what its SavedModel serves."""
+        return {SIGNATURE: self.function.get_concrete_function()}
+
+    def onnx(self) -> onnx.ModelProto:
+        """Give its ONNX graph."""
+        last = self.model.layers[-1]
+        return over_batch(_pooled_graph(last)) if isinstance(last, Pooled) else converted(self.model)
+
+
+@dataclass(frozen=True)
+class ExportChecks:
+    """``batches`` of inputs, which also become the warm-up requests, and the range of each output to compare.
+
+    ``about`` travels with the exports. ``wrapper`` calls and converts the model.
+    """
+
+    batches: Sequence[Arrays]
+    ranges: Mapping[str, float]
+    about: Mapping[str, object] = field(default_factory=dict)
+    wrapper: type[KerasModel] = KerasModel
+
 
 def export_model(model: keras.Model, folder: Path, checks: ExportChecks) -> Figures:
     """Write ``model.keras``, ``saved_model/1`` and ``model.onnx``. Give the size and largest departures."""
     with atomic_write(folder / "model.keras") as temporary:
         model.save(temporary)
-    traced = export_onnx(model, folder / "model.onnx", checks.about)
+    traced = export_onnx(model, folder / "model.onnx", checks.about, checks.wrapper)
     # TF Serving loads any numbered folder that it sees, so this one is numbered only once it is whole.
     shutil.rmtree(folder / "saved_model", ignore_errors=True)
-    serve = traced.function.get_concrete_function()
+    serve = traced.signatures()
     write_saved_model(folder / "saved_model" / "partial", serve, checks.batches, checks.about)
     served = (folder / "saved_model" / "partial").rename(folder / "saved_model" / "1")
 
     saved = tf.saved_model.load(str(served))
     copies: dict[str, Callable[..., Any]] = {
-        "model.keras": KerasModel(keras.saving.load_model(folder / "model.keras")),
-        "saved_model": saved.signatures[SIGNATURE],
+        "model.keras": checks.wrapper(keras.saving.load_model(folder / "model.keras")),
+        "saved_model": lambda **batch: saved.signatures[signature_for(batch, serve)](**batch),
         "model.onnx": OnnxModel(folder / "model.onnx"),
     }
     expected = [traced(**batch) for batch in checks.batches]
@@ -78,13 +89,12 @@ def export_model(model: keras.Model, folder: Path, checks: ExportChecks) -> Figu
     return {"export_departures": departures, "bytes": (folder / "model.onnx").stat().st_size}
 
 
-def export_onnx(model: keras.Model, path: Path, about: Mapping[str, object]) -> KerasModel:
+def export_onnx(
+    model: keras.Model, path: Path, about: Mapping[str, object], wrapper: type[KerasModel] = KerasModel
+) -> KerasModel:
     """Write a model as ONNX, and give what was converted."""
-    traced = KerasModel(model)
-    if isinstance(last := model.layers[-1], Pooled):
-        graph = over_batch(_pooled_graph(last))
-    else:
-        graph = _graph(model)
+    traced = wrapper(model)
+    graph = traced.onnx()
     describe(graph, about)
     shorten_names(graph)
     with atomic_write(path) as temporary:
@@ -92,7 +102,7 @@ def export_onnx(model: keras.Model, path: Path, about: Mapping[str, object]) -> 
     return traced
 
 
-def _graph(model: keras.Model) -> onnx.ModelProto:
+def converted(model: keras.Model) -> onnx.ModelProto:
     """Convert a model once, since a pooled one is also exported alone and a conversion takes seconds."""
     if model not in _GRAPHS:
         traced = KerasModel(model)
@@ -117,7 +127,7 @@ def _pooled_graph(layer: Pooled) -> onnx.ModelProto:
     before, after = (
         to_onnx(tf.function(step, autograph=False), inputs) for step, inputs in ((cut, clip), (pool, rated))
     )
-    return between(before, _graph(model), after)
+    return between(before, converted(model), after)
 
 
 def largest_departures(
@@ -126,7 +136,10 @@ def largest_departures(
     """Compare batches of outputs, and stop the run if one departs by more than the tolerance."""
     departures = {}
     for output, size in ranges.items():
-        gaps = [np.abs(np.subtract(a[output], b[output])).max() for a, b in zip(found, expected, strict=True)]
+        pairs = [
+            np.nan_to_num([a[output], b[output]], nan=np.nan) for a, b in zip(found, expected, strict=True)
+        ]
+        gaps = [np.ptp(pair, axis=0).max() for pair in pairs]  # two infinite bounds agree
         departures[output] = float(np.max(gaps))
         if not departures[output] <= TOLERANCE * size:
             raise RuntimeError(

@@ -3,10 +3,12 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import onnx
+import onnx.inliner
 import tensorflow as tf
 import tf2onnx
 
@@ -28,6 +30,63 @@ def to_onnx(
     model, _ = tf2onnx.convert.from_function(function, signature, opset=OPSET, custom_rewriter=[lower_rffts])
     _pack_constants(model.graph)
     describe(model, about or {})
+    return model
+
+
+@cache
+def plain_onnx(function: tf.types.experimental.ConcreteFunction, *inputs: str) -> bytes:
+    """Convert a function of no weights, to a dictionary, as it stands. Give its ``inputs`` these names.
+
+    On thousands of operations ``to_onnx`` takes six times as long, since it converts a function again for
+    each call of it, and optimises what ONNX Runtime will optimise anyway.
+    """
+    called: dict[str, Any] = {}
+
+    def call(graph: Any, node: Any, *_: object) -> None:
+        node.type = node.get_attr_str("f")
+        node.attr.clear()
+        called[node.type] = tf2onnx.tf_loader.find_function(node.type)
+
+    given, outputs = ([each.name for each in side] for side in (function.inputs, function.outputs))
+    graph = tf2onnx.tfonnx.process_tf_graph(
+        function.graph,
+        opset=OPSET,
+        input_names=given,
+        output_names=outputs,
+        tensors_to_rename=dict(
+            zip(given + outputs, [*inputs, *sorted(function.structured_outputs)], strict=True)
+        ),
+        custom_op_handlers={"PartitionedCall": (call, [])},
+        custom_rewriter=[lower_rffts],
+    )
+    model, helper = graph.make_model(""), onnx.helper
+    for name, each in called.items():
+        body = each.make_graph("")
+        constants = [
+            helper.make_node("Constant", [], [value.name], value=value) for value in body.initializer
+        ]
+        nodes = [*constants, *body.node]
+        model.functions.append(
+            helper.make_function("", name, each.input_names, each.outputs, nodes, model.opset_import)
+        )
+    return onnx.inliner.inline_local_functions(model).SerializeToString()
+
+
+def with_default(model: onnx.ModelProto, name: str) -> onnx.ModelProto:
+    """Let an input of ``over_batch`` have one row for all, or be left out, which leaves its rows empty."""
+    graph, node = model.graph, onnx.helper.make_node
+    (scan,) = graph.node
+    steps = [
+        node("Shape", [scan.input[0]], ["batch_size"], end=1),
+        node("Constant", [], ["one"], value_ints=[1]),
+        node("Concat", ["batch_size", "one"], ["batch_shape"], axis=0),
+        node("Expand", [name, "batch_shape"], ["batch_rows"]),
+    ]
+    scan.input[list(scan.input).index(name)] = "batch_rows"
+    for step in reversed(steps):
+        graph.node.insert(0, step)
+    next(each for each in graph.input if each.name == name).type.tensor_type.shape.dim[0].dim_param = "rows"
+    graph.initializer.append(onnx.numpy_helper.from_array(np.zeros((1, 0), np.float32), name))
     return model
 
 

@@ -1,18 +1,18 @@
-"""Statistics of (frames, bands) over time."""
+"""Statistics of (frames, bands) over time, of NumPy's arrays and of a ``GraphArray`` alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import singledispatch
 
 import numpy as np
 
 
 def grouped(values: np.ndarray, size: int) -> np.ndarray:
     """Give (groups, size, bands). An incomplete last group is dropped."""
-    return np.reshape(values[: len(values) // size * size], (-1, size, values.shape[1]))
+    return np.reshape(values[: values.shape[0] // size * size], (-1, size, values.shape[1]))
 
 
-def sliding(
-    values: np.ndarray, frames: int, combine: Callable[[np.ndarray, np.ndarray], np.ndarray]
-) -> np.ndarray:
+@singledispatch
+def sliding(values: np.ndarray, frames: int, combine: np.ufunc) -> np.ndarray:
     """Give the sum, minimum or maximum of every run of so many frames, by doubling their span."""
     if frames == 1:
         return values
@@ -35,12 +35,12 @@ def opened(values: np.ndarray, frames: int) -> np.ndarray:
 
 def quantiles(values: np.ndarray, shares: Sequence[float]) -> np.ndarray:
     """Give ``numpy.quantile`` along the first axis, by one sort, which is faster for several."""
-    ordered, position = np.sort(values, axis=0), np.multiply(shares, len(values) - 1)
+    ordered, position = np.sort(values, axis=0), np.multiply(shares, values.shape[0] - 1)
     lower, upper = ordered[np.floor(position).astype(int)], ordered[np.ceil(position).astype(int)]
-    return lower + ((upper - lower).T * (position % 1)).T
+    return lower + ((upper - lower).T * (position - np.floor(position))).T
 
 
-def exceeded(values: np.ndarray, percents: Sequence[int]) -> list[float]:
+def exceeded(values: np.ndarray, percents: Sequence[int]) -> np.ndarray:
     """Give what (frames,) exceeds for these shares of the time, by the rule of ISO 532-1: 10 gives N10."""
-    ordered, ranks = np.sort(values), [(100 - percent) * len(values) // 100 for percent in percents]
-    return [(ordered[rank - 1] + ordered[rank]) / 2 for rank in ranks]
+    ordered, ranks = np.sort(values, axis=0), (100 - np.array(percents)) * values.shape[0] // 100
+    return (ordered[ranks - 1] + ordered[ranks]) / 2

@@ -3,6 +3,8 @@
 The background is estimated in each band from the recording's own quiet moments, and subtracted before
 loudness is computed. The model is told the N10 with and without it, and how each band behaves over time, so
 that it can judge how much of the steady sound is the seat's. Nothing depends on the recording's length.
+
+The exports run this same code on a ``GraphArray``.
 """
 
 from typing import NamedTuple
@@ -84,20 +86,20 @@ def describe_bands(powers: BandPowers) -> Description:
         *exceeded(following, (10,)),
         powers.steady_sone(np.mean(floor, axis=0)),
     ]
-    logs = to_log(np.array(sones))
+    logs = to_log(np.stack(sones))
     short, floor, tracked, kept = (_critical(each) for each in (short, floor, tracked, short * gain))
     columns = [
         *_band_features(short, floor, tracked, kept, subtracted[::VALUES_PER_SHORT]),
         np.log(powers.unevenness + 0.02),
         np.arange(BANDS, dtype=np.float32),
     ]
-    parts = [np.array(sones[:1]), logs[:1], logs[1:] - logs[0], np.reshape(np.stack(columns, axis=1), (-1,))]
-    return Description(np.concatenate(parts, dtype=np.float32), subtracted)
+    parts = [np.stack(sones[:1]), logs[:1], logs[1:] - logs[0], np.reshape(np.stack(columns, axis=1), (-1,))]
+    return Description(np.concatenate(parts).astype(np.float32), subtracted)
 
 
 def noise_floor(long: np.ndarray) -> np.ndarray:
     """Estimate the power of the steady noise, (28,), from the quiet ones of these long frames."""
-    return _unbiased(np.sort(long, axis=0)[_FLOOR_PERCENT * len(long) // 100])
+    return _unbiased(np.sort(long, axis=0)[_FLOOR_PERCENT * long.shape[0] // 100])
 
 
 def gated_gain(short: np.ndarray, floor: np.ndarray) -> np.ndarray:
@@ -123,12 +125,22 @@ def _unbiased(quiet: np.ndarray) -> np.ndarray:
 
 def _background(powers: BandPowers, span_s: float) -> np.ndarray:
     """Estimate the background's power in each short frame, from the ``noise_floor`` of each ``span_s``."""
-    count, size = max(round(len(powers.long) * LONG_S / span_s), 1), len(powers.short)
-    spans = np.array_split(powers.long[1:], count)  # the filters settle in one frame
-    floors = np.array([noise_floor(span) for span in spans])
-    position = ((np.arange(size) + 0.5) * count / size - 0.5).clip(0, count - 1)
-    before, share = position.astype(int), (position % 1).astype(np.float32)[:, None]
-    return floors[before] * (1 - share) + floors[np.minimum(before + 1, count - 1)] * share
+    long, size = powers.long[1:], powers.short.shape[0]  # the filters settle in one frame
+    frames = long.shape[0]
+    spans = np.maximum(np.round((frames + 1) * (LONG_S / span_s)).astype(int), 1)
+    least, longer = frames // spans, frames % spans
+    span, place = np.arange(spans, like=long), np.arange(least + 1, like=long)[:, None]
+    lengths = least + (span < longer).astype(int)
+    # The spans are sorted side by side. The shorter ones are filled up with the greatest power.
+    rows = np.where(place < lengths, span * least + np.minimum(span, longer) + place, frames)
+    ordered = np.sort(np.concatenate([long, np.max(long, axis=0, keepdims=True)])[rows], axis=0)
+    floors = _unbiased(
+        np.reshape(ordered, (-1, long.shape[1]))[_FLOOR_PERCENT * lengths // 100 * spans + span]
+    )
+
+    position = np.maximum((np.arange(size, like=long) + 0.5) * spans / size - 0.5, 0)
+    before, share = position.astype(int), (position - np.floor(position)).astype(np.float32)[:, None]
+    return floors[before] * (1 - share) + floors[np.minimum(before + 1, spans - 1)] * share
 
 
 def _critical(power: np.ndarray) -> np.ndarray:
@@ -145,20 +157,20 @@ def _band_features(
     excess = short / floor
     long = frame_means(excess, SHORT_PER_LONG)
     # The moments that decide N10. Loudness lags the sound, so each looks back over the frames before it.
-    frames = len(short)
+    frames = short.shape[0]
     deciding = np.maximum(
         np.argsort(loudness_sone, kind="stable")[84 * frames // 100 : 96 * frames // 100] - 3, 0
     )
-    quiet = np.argsort(np.log(long[1:, _LOW_BANDS:]).sum(axis=1), kind="stable")[: len(long) // 3] + 1
-    lulls = np.take(grouped(excess, SHORT_PER_LONG), quiet, axis=0)
+    quiet = np.argsort(np.sum(np.log(long[1:, _LOW_BANDS:]), axis=1), kind="stable")[: long.shape[0] // 3] + 1
+    lulls = grouped(excess, SHORT_PER_LONG)[quiet]
     flicker = lulls / np.mean(lulls, axis=1, keepdims=True) - 1
 
     def at_the_loud_moments_db(power: np.ndarray) -> np.ndarray:
-        roots = np.sqrt(np.sqrt(np.take(smoothed(power, 9), deciding, axis=0)))
+        roots = np.sqrt(np.sqrt(smoothed(power, 9)[deciding]))
         return decibels(np.mean(roots, axis=0) ** 4)
 
     def two_below(values: np.ndarray) -> np.ndarray:
-        return np.roll(values, 2, axis=-1)
+        return np.concatenate([values[..., -2:], values[..., :-2]], axis=-1)
 
     floor_db = decibels(np.mean(floor, axis=0))
     deciding_db, kept_db = at_the_loud_moments_db(short), at_the_loud_moments_db(kept)

@@ -1,10 +1,9 @@
-"""The interval of a seat's N10, from a model's estimate and what was measured.
+"""The interval of a seat's N10, from a model's estimate and what was measured. The exports share it.
 
 A model may guess how much of a steady sound is the seat's, but no seat passes on that guess. The upper end is
 always measured: the N10 with the noise, or with a measured background taken away.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,9 +46,9 @@ class Evidence:
         return cls(
             features[MEASURED_SONE],
             np.max(powers.measured_sone),
-            int(powers.measured_sone.argmax()) * LOUDNESS_S,
+            np.argmax(powers.measured_sone) * LOUDNESS_S,
             np.minimum(features[LOG_KEPT], features[LOG_KEPT_TRACKING]) < float(np.log(_LEAST_KEPT)),
-            float(subtracted_sone(features)),
+            subtracted_sone(features),
             *steady_change(powers),
             sample_rate_hz,
             fault,
@@ -58,25 +57,21 @@ class Evidence:
 
 def interval_end(n10_sone: float, half_width: float) -> float:
     """Give the upper end of a model's own interval or, for a negative half-width, the lower one."""
-    return max((n10_sone + QUIET_SONE) * math.exp(min(half_width, _WIDEST)) - QUIET_SONE, 0)
+    return np.maximum((n10_sone + QUIET_SONE) * np.exp(np.minimum(half_width, _WIDEST)) - QUIET_SONE, 0)
 
 
 def seat_bounds(
-    n10_sone: float, half_width: float, novel: bool, evidence: Evidence, subtraction: Bounds | None
+    n10_sone: float, half_width: float, novel: bool, evidence: Evidence, subtraction: Bounds, settled: bool
 ) -> Bounds:
-    """Bound a model's N10, less closely for a ``novel`` sound. A ``subtraction`` takes its place."""
-    if subtraction:
-        n10_sone, low, high = subtraction.n10_sone, subtraction.low, subtraction.high
-    else:
-        low, high = (
-            0.0 if evidence.all_steady else interval_end(n10_sone, -half_width),
-            evidence.measured_sone,
-        )
-        # Steady sound that the model gives to the seat counts half: in a dense rattle, it gives too much.
-        low = min(low, (low + evidence.subtracted_sone) / 2)
-    if (novel and not subtraction) or evidence.change_db > MOST_CHANGE_DB:
-        low = min(low, evidence.transient_sone)
-    return Bounds(n10_sone, low, max(n10_sone, _CEILING * high))
+    """Bound a model's N10, less closely for a ``novel`` sound. If ``settled``, give the ``subtraction``."""
+    own = np.where(evidence.all_steady, 0.0, interval_end(n10_sone, -half_width))
+    # Steady sound that the model gives to the seat counts half: in a dense rattle, it gives too much.
+    own = np.minimum(own, (own + evidence.subtracted_sone) / 2)
+    own = np.where(novel, np.minimum(own, evidence.transient_sone), own)
+    n10_sone, low = np.where(settled, subtraction.n10_sone, n10_sone), np.where(settled, subtraction.low, own)
+    high = np.where(settled, subtraction.high, evidence.measured_sone)
+    low = np.where(evidence.change_db > MOST_CHANGE_DB, np.minimum(low, evidence.transient_sone), low)
+    return Bounds(n10_sone, low, np.maximum(n10_sone, _CEILING * high))
 
 
 def seat_loudness(n10_sone: float, subtracted_sone: np.ndarray, measured_sone: np.ndarray) -> np.ndarray:

@@ -87,13 +87,13 @@ class Fit:
         # A low quantile of the level is about as uncertain as the mean of a third of the time.
         variance = chance(background.duration_s / 3) ** 2 + chance(_duration_s(powers) / 3) ** 2
         chance_db = np.sqrt(variance) * (_CHANCE_DEVIATIONS * 10 / float(np.log(10)))
-        shortfalls_db = audible * np.maximum(-excess_db - chance_db, 0)
+        shortfalls_db = np.where(audible, np.maximum(-excess_db - chance_db, 0), 0.0)
 
         (rise_db,) = quantiles(excess_db[audible], (0.25,))
-        alike = audible & (np.abs(excess_db - rise_db) < _ALIKE_DB + chance_db)
-        risen = rise_db > _LEAST_RISE_DB and alike[audible].mean() > _ALIKE_SHARE
+        alike = np.abs(excess_db - rise_db) < _ALIKE_DB + chance_db
+        risen = (rise_db > _LEAST_RISE_DB) & (np.mean(alike.astype(float)[audible]) > _ALIKE_SHARE)
         difference = np.max(np.abs(least / background.least - 1))
-        usable = difference > _SAME_SHARE and shortfalls_db.max() <= _MOST_SHORTFALL_DB
+        usable = (difference > _SAME_SHARE) & (np.max(shortfalls_db) <= _MOST_SHORTFALL_DB)
         return cls(least, excess_db, shortfalls_db, rise_db, risen, difference <= _SAME_SHARE, usable)
 
 
@@ -118,7 +118,7 @@ def steady_change(powers: BandPowers) -> tuple[float, float]:
     most, least = np.max(steady, axis=0), np.min(steady, axis=0)
     most_db = decibels(most)
     changes_db = most_db - decibels(least) - 10 * np.log10(flicker)
-    (change_db,) = quantiles(changes_db[most_db >= most_db.max() - _AUDIBLE_RANGE_DB], (0.75,))
+    (change_db,) = quantiles(changes_db[most_db >= np.max(most_db) - _AUDIBLE_RANGE_DB], (0.75,))
     hall = np.minimum(most * flicker, noise_floor(long) * _ratio(_MOST_STEP_DB))
     (transient_sone,) = powers.loudness(_strict_gain(powers, hall * _ratio(_RISE_DB)))
     return change_db, _LOW_SHARE * _n10(transient_sone)
@@ -133,7 +133,7 @@ def _n10(loudness_sone: np.ndarray) -> float:
 
 
 def _duration_s(powers: BandPowers) -> float:
-    return len(powers.long) * LONG_S
+    return powers.long.shape[0] * LONG_S
 
 
 def _slow(powers: BandPowers) -> np.ndarray:

@@ -14,6 +14,7 @@ from keras import layers, ops
 
 from soundq_tf.features import rattle as features
 from soundq_tf.features.rattle import BAND_FEATURES, BANDS, FEATURES, OVERALL_FEATURES, QUIET_SONE
+from soundq_tf.features.rattle_layer import SeatLoudness, SeatModel
 from soundq_tf.features.standardise import Standardise
 from soundq_tf.models.linear import affine
 
@@ -113,6 +114,13 @@ def averaged(regressor: keras.Model, of_recordings: bool) -> keras.Model:
     else:
         spread = ops.sqrt(spread)  # A table has too few rows for its spread to be believed in full.
     return keras.Model(source, {"n10_sone": n10_sone, "spread": spread}, name="rattle")
+
+
+def on_pressure(
+    model: keras.Model, high_pass_hz: float, field: str, margin: float, least_share: float
+) -> keras.Model:
+    """Put a model of ``features`` between its front end and its bounds. See ``SeatLoudness``."""
+    return SeatModel(SeatLoudness(model, high_pass_hz, field, margin, least_share))
 
 
 def _initializers(seed: int) -> Iterator[keras.Initializer]:

@@ -28,6 +28,16 @@ class Example:
     clean_pa: np.ndarray
     noisy_pa: np.ndarray
 
+    def batches(self) -> list[dict[str, np.ndarray]]:
+        """Give inputs for the exports: up to 2 s alone, and then 1 s and silence with the noise."""
+        second, noisy_pa = self.sample_rate_hz, self.noisy_pa[None].astype(np.float32)
+        pair_pa = np.vstack([noisy_pa, 0 * noisy_pa])[:, :second]
+        noise_pa = (noisy_pa - self.clean_pa.astype(np.float32))[:, -second:]
+        return [
+            {"pressure_pa": noisy_pa[:, : 2 * second]},
+            {"pressure_pa": pair_pa, "background_pa": noise_pa},
+        ]
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Measurements(Dataset):

@@ -46,6 +46,7 @@ class RattlePredictor(Predictor):
     """An exported model with what its run found out. Set ``limit_sone`` to judge against another limit."""
 
     TASK, OPTIONS = "rattle", ("limit_sone", "background", "groups", "events", "timeline")
+    GRAPH = "features/model.onnx"
     COLUMNS = (
         *("channel", "n10_sone", "low", "high", "verdict", "familiar", "why"),
         *("measured_sone", "peak_sone", "peak_s", "cause", "seat", "seat_verdict"),
@@ -68,7 +69,7 @@ class RattlePredictor(Predictor):
         card = run.record["predictor"]
         ranges = {name: (float(low), float(high)) for name, (low, high) in card["columns"].items()}
         card = card | {"probe": FORMAT_1_PROBE, "inputs": list(ranges), "covariates": {"ranges": ranges}}
-        return cls(OnnxModel(run.verified(cls.GRAPH)), card)
+        return cls(OnnxModel(run.verified("model.onnx")), card)
 
     def rate_paths(
         self, paths: Sequence[Path], reading: AudioOptions, failed: dict[str, InputError], **options: Any

@@ -20,7 +20,6 @@ from soundq_tf.evaluation.estimator import Estimator
 from soundq_tf.evaluation.evaluate import Evaluation
 from soundq_tf.evaluation.results import Figures
 from soundq_tf.evaluation.settings import checked
-from soundq_tf.features.rattle import describe
 from soundq_tf.io.cache import checksum
 from soundq_tf.io.recordings import AnyRecording, Source, find_recordings
 from soundq_tf.progress import progress_bar
@@ -39,6 +38,8 @@ from soundq_tf.rattle.seats import CleanRecording, clean_recordings, copies_grou
 from soundq_tf.rattle.settings import RattleSettings
 
 if TYPE_CHECKING:
+    import keras
+
     from soundq_tf.deploy.export import ExportChecks
     from soundq_tf.rattle.baselines import RattleEstimator
     from soundq_tf.rattle.report import RattleReport
@@ -175,18 +176,38 @@ class RattleRegressor(RattleSettings, TaskRegressor):
         front_end = {"high_pass_hz": self.high_pass_hz, "field": self.field, "probe": probe_values()}
         return card | {"covariates": {}} | front_end | asdict(sound_domain(data))
 
+    def served_model(self, name: str, own: "keras.Model") -> "keras.Model":
+        """A model of recordings gets its front end. The paper's ten quantities cannot be put in a graph."""
+        from soundq_tf.models.rattle import on_pressure
+
+        if self._estimator.inputs_:
+            return own
+        card = self.card(name)
+        return on_pressure(own, self.high_pass_hz, self.field, card["margin"], card["least_share"])
+
     def export_checks(self, name: str) -> "ExportChecks":
-        """Compare at two batch sizes on the run's rows and, for recordings, on silence."""
+        """Compare at two batch sizes: on the run's rows, or on its example and on silence at two lengths."""
         from soundq_tf.deploy.export import ExportChecks
+        from soundq_tf.rattle.export import SeatExport
 
         data, card = self._data, self.card(name)
-        batch = self._estimator.features(data.X.iloc[spread_evenly(data.y, _CHECKED_ROWS)]).astype(np.float32)
-        if not card["inputs"]:
-            batch = np.vstack([batch, describe(np.zeros(48_000), 48_000)])
         about: Figures = {key: card[key] for key in ("margin", "high_pass_hz", "field") if key in card}
         about |= {"columns": card["inputs"], "simulated": data.simulated}
+        if card["inputs"]:
+            batch = self._estimator.features(data.X.iloc[spread_evenly(data.y, _CHECKED_ROWS)]).astype(
+                np.float32
+            )
+            return ExportChecks(
+                [{"features": batch[:1]}, {"features": batch}], {"n10_sone": data.y.max(), "spread": 1}, about
+            )
+        assert data.example
+        loudest_sone = max(each.evidence.peak_sone for each in data.X["observed"])
+        ranges = dict.fromkeys(("n10_sone", "low", "high", "measured_sone", "loudness_sone"), loudest_sone)
         return ExportChecks(
-            [{"features": batch[:1]}, {"features": batch}], {"n10_sone": data.y.max(), "spread": 1}, about
+            data.example.batches(),
+            ranges,
+            about | {"sample_rate_hz": data.example.sample_rate_hz},
+            SeatExport,
         )
 
     def options(self) -> Figures:

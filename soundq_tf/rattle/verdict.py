@@ -76,7 +76,7 @@ def judge_sound(
 
     settled, novel = subtraction is not None and subtraction.usable, bool(estimate.novelty)
     bounds = seat_bounds(
-        estimate.n10_sone, estimate.half_width, novel, evidence, subtraction if settled else None
+        estimate.n10_sone, estimate.half_width, novel, evidence, subtraction or Subtraction(), settled
     )
     n10_sone, low, high = float(bounds.n10_sone), float(bounds.low), float(bounds.high)
     doubts = [subtraction.doubt if subtraction else ""]

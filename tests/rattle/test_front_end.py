@@ -61,4 +61,4 @@ def test_the_manuals_examples_run(audio_run, monkeypatch):
     examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     for example in examples:
         exec(example.replace('"RUN', f'"{audio_run.folder}'), names)
-    assert names["n10_sone"].shape == names["spread"].shape == (1,)
+    assert names["n10_sone"] == pytest.approx(names["rating"].n10_sone, rel=0.02)

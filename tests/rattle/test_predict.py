@@ -8,14 +8,12 @@ import pandas as pd
 import pytest
 import soundfile
 import soxr
-import tensorflow as tf
 
 from soundq_tf import acoustics, cli
 from soundq_tf.deploy import load_predictor
 from soundq_tf.deploy.run_folder import open_run
 from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.errors import InputError
-from soundq_tf.features.rattle import describe
 from soundq_tf.rattle.predictor import RattlePredictor
 
 RATE_HZ = 48_000
@@ -65,16 +63,6 @@ def test_even_a_tiny_model_rates_knocks_in_white_noise_within_a_tenth(predictor)
     assert predictor.rate(NOISY_PA, RATE_HZ).n10_sone == pytest.approx(n10(KNOCKS_PA), rel=0.1)
 
 
-def test_the_saved_model_takes_the_description_and_gives_what_predict_does(audio_run, predictor):
-    saved = tf.saved_model.load(str(audio_run.folder / "saved_model" / "1"))
-    features = describe(acoustics.high_pass(NOISY_PA, RATE_HZ, 300), RATE_HZ)[None]
-    outputs = saved.signatures["serving_default"](features=features)
-    assert set(outputs) == {"n10_sone", "spread"}
-    assert outputs["n10_sone"].numpy()[0] == pytest.approx(
-        predictor.rate(NOISY_PA, RATE_HZ).n10_sone, rel=1e-4
-    )
-
-
 def test_sample_rate_length_and_rumble_hardly_change_a_rating(predictor):
     expected = pytest.approx(predictor.rate(NOISY_PA, RATE_HZ).n10_sone, rel=0.03)
     assert predictor.rate(soxr.resample(NOISY_PA, RATE_HZ, 44_100), 44_100).n10_sone == expected
@@ -111,7 +99,9 @@ def test_a_scrap_of_sound_gets_no_verdict(predictor):
 
 def test_a_seat_in_more_noise_than_the_run_scored_does_not_fail(audio_run):
     in_quiet = open_run(audio_run.folder).record["predictor"] | {"least_share": 0.95}
-    rating = RattlePredictor(OnnxModel(audio_run.folder / "model.onnx"), in_quiet).rate(NOISY_PA, RATE_HZ)
+    rating = RattlePredictor(OnnxModel(audio_run.folder / RattlePredictor.GRAPH), in_quiet).rate(
+        NOISY_PA, RATE_HZ
+    )
     assert "the background is louder" in rating.why
     assert (rating.low, rating.verdict) == (0, "retest")
 
