@@ -110,7 +110,7 @@ def _describe(pressure_pa: Tensor, field: str, compact: bool, names: Sequence[st
     bank = _COMPACT_BANK if compact else _BANK
     groups = [envelope_power(signals[group.rate_hz], group, ENVELOPE_RATE_HZ) for group in bank]
     power_pa2 = ops.concatenate([power[:, :steps] for power in groups], axis=-1)
-    envelopes = modulation.channel_envelopes(power_pa2[:, lead_in:])
+    envelopes = modulation.channel_envelopes(signals, power_pa2)[:, lead_in:]
     roughness_asper = modulation.roughness(envelopes)
     tones = tonality.tonality(signals, _LEAD_IN_MS, milliseconds)
     values = {

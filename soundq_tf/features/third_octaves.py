@@ -99,14 +99,14 @@ def convolve(signal: Tensor, kernel: np.ndarray, phases: int, every: int = 1) ->
     """
     stride = every * phases
     kernels = [np.pad(kernel, (shift, stride - every - shift)) for shift in range(0, stride, every)]
-    filtered = _correlate(signal, np.transpose(kernels), len(kernel) // 2, stride)
+    filtered = correlate(signal, np.transpose(kernels), len(kernel) // 2, stride)
     return ops.reshape(filtered, (ops.shape(filtered)[0], -1))
 
 
 def envelope_power(signal_pa: Tensor, group: BandGroup, rate_hz: int) -> Tensor:
     """Give the mean square in each band, (batch, steps, bands), ``rate_hz`` times a second."""
     kernels, past = _band_kernels(group)
-    squares = ops.square(_correlate(signal_pa, kernels, past, group.rate_hz // group.envelope_hz))
+    squares = ops.square(correlate(signal_pa, kernels, past, group.rate_hz // group.envelope_hz))
     pairs = np.tile(np.eye(len(group.bands), dtype="float32"), (2, 1))
     if group.envelope_hz <= rate_hz:
         return at_rate(ops.matmul(squares, pairs), group.envelope_hz, rate_hz)
@@ -137,7 +137,7 @@ def at_rate(values: Tensor, rate_hz: int, new_hz: int) -> Tensor:
     return ops.reshape(held, (batch, -1, bands))
 
 
-def _correlate(signal: Tensor, kernels: np.ndarray, past: int, stride: int) -> Tensor:
+def correlate(signal: Tensor, kernels: np.ndarray, past: int, stride: int) -> Tensor:
     """Slide (taps, outputs) along (batch, samples), with the first ``past`` taps before the moment."""
     padded = ops.pad(signal, ((0, 0), (past, len(kernels) - past + stride)))
     return ops.conv(ops.expand_dims(padded, -1), kernels[:, None].astype("float32"), stride)

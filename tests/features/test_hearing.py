@@ -53,6 +53,14 @@ def test_1_khz_at_60_db_gives_about_one_of_each_unit(describe, name, modulation_
     assert describe(at_level(sine(1000) * (1 + sine(modulation_hz)), 60))[name] == pytest.approx(1, rel=0.1)
 
 
+@pytest.mark.parametrize("half_order_hz", [20, 35])
+def test_an_engines_half_orders_are_rough_and_do_not_fluctuate(describe, half_order_hz):
+    sound = ROAD + at_level(sum(sine(half_order_hz * order) / order for order in range(4, 30)), 68)
+    expected = acoustics.roughness(sound, SAMPLE_RATE_HZ).exceeded(10)
+    assert describe(sound).roughness_asper == pytest.approx(expected, rel=0.25)
+    assert describe(sound).fluctuation_vacil < 0.2 * expected
+
+
 @given(st.floats(np.log(20), np.log(20_000)))
 def test_the_level_of_any_tone_is_a_weighted(describe, log_hz):
     sound = at_level(sine(np.exp(log_hz)) * np.hanning(len(TIME_S)), 50)
