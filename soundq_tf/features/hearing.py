@@ -43,6 +43,7 @@ _COMPACT_BANK = (
     BandGroup(range(22, 28), 48_000, 1000, 7),
 )
 _LEAD_IN_MS = 64  # and as much after the end, for the filters to settle
+_SEAM_STEPS = 8  # of an envelope. There the mirrored ends of a strong tone splash into empty channels
 _LOUDNESS_STEP_MS = 4
 _RISE_MS = 20
 _FAINT_SONE = 0.3  # is added to both ends of the range, which silence would otherwise make endless
@@ -110,7 +111,8 @@ def _describe(pressure_pa: Tensor, field: str, compact: bool, names: Sequence[st
     bank = _COMPACT_BANK if compact else _BANK
     groups = [envelope_power(signals[group.rate_hz], group, ENVELOPE_RATE_HZ) for group in bank]
     power_pa2 = ops.concatenate([power[:, :steps] for power in groups], axis=-1)
-    envelopes = modulation.channel_envelopes(signals, power_pa2)[:, lead_in:]
+    envelopes = modulation.channel_envelopes(signals, power_pa2)[:, lead_in + _SEAM_STEPS : -_SEAM_STEPS]
+    envelopes = ops.pad(envelopes, ((0, 0), (_SEAM_STEPS, _SEAM_STEPS), (0, 0)), "reflect")
     roughness_asper = modulation.roughness(envelopes)
     tones = tonality.tonality(signals, _LEAD_IN_MS, milliseconds)
     values = {

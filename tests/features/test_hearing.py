@@ -53,6 +53,11 @@ def test_1_khz_at_60_db_gives_about_one_of_each_unit(describe, name, modulation_
     assert describe(at_level(sine(1000) * (1 + sine(modulation_hz)), 60))[name] == pytest.approx(1, rel=0.1)
 
 
+@given(st.floats(np.log(300), np.log(12_000)), st.floats(40, 90))
+def test_a_steady_tone_does_not_fluctuate_wherever_it_is_cut(describe, log_hz, level_db):
+    assert describe(at_level(sine(np.exp(log_hz)), level_db)[777:60_000]).fluctuation_vacil < 0.03
+
+
 @pytest.mark.parametrize("half_order_hz", [20, 35])
 def test_an_engines_half_orders_are_rough_and_do_not_fluctuate(describe, half_order_hz):
     sound = ROAD + at_level(sum(sine(half_order_hz * order) / order for order in range(4, 30)), 68)
