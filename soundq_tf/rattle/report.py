@@ -1,15 +1,16 @@
 """The report of a rattle run."""
 
+from functools import cached_property
 from typing import ClassVar, cast
 
 import numpy as np
-import pandas as pd
 
 from soundq_tf.drawing import shortened
 from soundq_tf.evaluation.results import Figures
 from soundq_tf.rattle import plots
 from soundq_tf.rattle.data import Measurements
-from soundq_tf.report.page import MOST_ROWS, Block, Chart, Section, Table, Tag
+from soundq_tf.rattle.verdict_section import SeatVerdicts, tally_sentences, tally_table
+from soundq_tf.report.page import Block, Chart, KeyFigure, Notes, Section, Table
 from soundq_tf.report.run_report import Rows, RunReport, percent, with_deviation
 
 _PAPER = "Nam et al. (2024)"
@@ -18,9 +19,8 @@ PUBLISHED = (
     "hold-out) and 0.54 sone (network, 5-fold)."
 )
 
-_MOST_NOISES, _MOST_MICROPHONES = 12, 12
+_MOST_NOISES, _MOST_KEY_FIGURES = 12, 4
 _LEAST_COVERAGE, _FEW_SEATS = 0.85, 20
-_MARKS = {"pass": " ✓", "retest": " ?", "fail": " ×", "": ""}
 
 
 class RattleReport(RunReport):
@@ -49,7 +49,8 @@ class RattleReport(RunReport):
         return cast(Measurements, self.evaluation.data)
 
     def subject(self) -> str:
-        counts = f"{self.metrics['rows']} noisy measurements of {self.metrics['microphones']} microphones."
+        counts = "{rows} noisy measurements of {microphones} microphones".format_map(self.metrics)
+        counts += f" on {len(self._seats.seats)} seats."
         return counts + " The run itself added the noise." * bool(self.data.example)
 
     def rivals(self) -> list[str]:
@@ -103,7 +104,36 @@ class RattleReport(RunReport):
         )
         return super().warnings() + [narrow] * bool(coverage < _LEAST_COVERAGE)
 
+    def opening(self) -> list[str]:
+        return [*self._seats.findings(), *super().findings()]
+
     def findings(self) -> list[str]:
+        settled = self.metrics.get("with_background", {})
+        tallies = [*tally_sentences(self.metrics), *tally_sentences(settled, " with a background")]
+        return [self._seats.findings()[0], *self._trust(), *self._with_background(), *tallies]
+
+    def key_figures(self) -> list[KeyFigure]:
+        return [*self._seats.key_figures(), *super().key_figures()][:_MOST_KEY_FIGURES]
+
+    def sections(self) -> list[Section]:
+        trust = [Notes("", self._trust()), tally_table(self.metrics), self._seats.microphone_chart()]
+        background: list[Block] = []
+        if "with_background" in self.metrics:
+            seats = SeatVerdicts(self.evaluation, "_with_background")
+            background = [Notes("", self._with_background()), *seats.ranking(), seats.microphone_chart()]
+        return [
+            Section("The seats, ranked", self._seats.ranking()),
+            Section("How far to trust it", [*trust, *self.accuracy()]),
+            Section("What noise does", self._noise()),
+            Section("With a measured background", background, appendix=True),
+            Section("The quantities", self._correlations(), appendix=True),
+        ]
+
+    @cached_property
+    def _seats(self) -> SeatVerdicts:
+        return SeatVerdicts(self.evaluation)
+
+    def _trust(self) -> list[str]:
         metrics, interval, sentences = self.metrics, self.metrics["intervals"], super().findings()
         sentences.append(
             f"The 90 % intervals are typically {interval['median_width_sone']:.2f} sone wide. On unseen "
@@ -117,29 +147,22 @@ class RattleReport(RunReport):
                 "sound, which may be the seat or the background. Their intervals run from 0 to the N10 as "
                 "measured."
             )
-        if settled := metrics.get("with_background"):
-            sentences += [
-                "With no background, an interval reaches the N10 as measured, and a pass rests on that.",
-                *_tallies(metrics),
-                f"With a background, from another time, subtraction misses by {settled['mae']:.2f} sone. Its "
-                f"bounds are typically {settled['median_width_sone']:.2f} sone apart, and held "
-                f"{percent(settled['coverage'])} of the true values. The background was of use in "
-                f"{settled['subtracted']} of the {metrics['rows']} noisy recordings.",
-                *_tallies(settled, " with a background"),
-            ]
-        else:
-            sentences += _tallies(metrics)
+        if "with_background" in metrics:
+            sentences.append(
+                "With no background, an interval reaches the N10 as measured, and a pass rests on that."
+            )
         if "verdicts" not in metrics:
             sentences.append("For verdicts, give `limit_sone`. No limit is built in.")
         return sentences + [PUBLISHED] * ("paper_protocol" in self.models["dnn"])
 
-    def sections(self) -> list[Section]:
+    def _with_background(self) -> list[str]:
+        if not (settled := self.metrics.get("with_background")):
+            return []
         return [
-            Section("Seats and microphones", self._verdicts("")),
-            Section("With a measured background", self._verdicts("_with_background")),
-            Section("How far to trust it", self.accuracy()),
-            Section("What noise does", self._noise()),
-            Section("The quantities", self._correlations(), appendix=True),
+            f"With a background, from another time, subtraction misses by {settled['mae']:.2f} sone. Its "
+            f"bounds are typically {settled['median_width_sone']:.2f} sone apart, and held "
+            f"{percent(settled['coverage'])} of the true values. The background was of use in "
+            f"{settled['subtracted']} of the {self.metrics['rows']} noisy recordings."
         ]
 
     def _noise(self) -> list[Block]:
@@ -179,74 +202,6 @@ class RattleReport(RunReport):
                     )
                 )
         return blocks
-
-    def _verdicts(self, suffix: str) -> list[Block]:
-        if f"seats{suffix}" not in self.evaluation.tables:
-            return []
-        microphones, seats = (self.evaluation.tables[kind + suffix] for kind in ("microphones", "seats"))
-        limit_sone, which = self.metrics.get("verdicts", {}).get("limit_sone"), suffix.replace("_", " ")
-        each_seat = "A bar is the loudest microphone's 90 % interval"
-        if limit_sone is None:
-            what, rule = (
-                "Predictions",
-                "A bar is a 90 % interval, and should hold its dot. No limit was given.",
-            )
-        else:
-            what = "Verdicts"
-            rule = (
-                "A bar is a 90 % interval. Under the limit is a pass, over it a fail, and across it a retest."
-            )
-            each_seat += ", and its colour is the worst verdict of any microphone of the seat"
-        rule += " Each noisy copy counts." * (len(self.data.first_copies) < len(microphones))
-        return [
-            Chart(
-                f"{what} per microphone{which}", rule, plots.verdicts(microphones, "measurements", limit_sone)
-            ),
-            Chart(f"{what} per seat{which}", f"{each_seat}.", plots.verdicts(seats, "seats", limit_sone)),
-            self._seat_table(microphones, seats, limit_sone is not None, suffix),
-        ]
-
-    def _seat_table(self, microphones: pd.DataFrame, seats: pd.DataFrame, judged: bool, suffix: str) -> Table:
-        firsts = self.data.first_copies
-        of_seat = microphones.iloc[firsts].groupby(self.data.X["seat"].iloc[firsts])
-
-        def tags(seat: str) -> list[Tag]:
-            rated, shown = of_seat.get_group(seat), []
-            for row in rated.nlargest(_MOST_MICROPHONES, "n10_sone").sort_index().itertuples():
-                label = f"{shortened(row.channel, 12)}: " * bool(row.channel)
-                shown.append(Tag(f"{label}{row.n10_sone:.1f}{_MARKS[row.verdict]}", row.verdict))
-            return shown + [Tag(f"{len(rated) - len(shown)} quieter", "")] * (len(rated) > len(shown))
-
-        rows = [
-            [
-                seat.seat,
-                *[[Tag(seat.verdict, seat.verdict)]] * judged,
-                tags(seat.seat) if place < MOST_ROWS else [],
-                f"{seat.n10_sone:.2f}",
-                f"{seat.true_n10_sone:.2f}",
-            ]
-            for place, seat in enumerate(seats.sort_values("n10_sone", ascending=False).itertuples())
-        ]
-        return Table(
-            f"Every seat{suffix.replace('_', ' ')}, loudest first",
-            "Clean N10 in sone, predicted while the seat was unseen."
-            + " ✓ is a pass, ? a retest and × a fail." * judged,
-            ["seat", *["verdict"] * judged, "by microphone", "loudest", "true"],
-            rows,
-            2 + judged,
-            rest_in=f"seats{suffix}.csv and microphones{suffix}.csv",
-        )
-
-
-def _tallies(metrics: Figures, case: str = "") -> list[str]:
-    verdicts = metrics.get("verdicts", {})
-    return [
-        f"{kind.capitalize()} against {verdicts['limit_sone']:g} sone{case}: {tally['pass']} pass "
-        f"({tally['false_pass']} falsely), {tally['fail']} fail ({tally['false_fail']} falsely), "
-        f"{tally['retest']} to retest."
-        for kind in ("microphones", "seats")
-        if (tally := verdicts.get(kind))
-    ]
 
 
 def _p_value(p: float) -> str:

@@ -18,7 +18,11 @@ def test_a_run_on_recordings_shows_every_figure_with_its_own_numbers(visit, audi
     seen = visit(audio_run.folder / "report.html")
     metrics = json.loads((audio_run.folder / "metrics.json").read_text())
     report = audio_run.model.report()
-    assert all(with_flags(sentence) in with_flags(seen.opening) for sentence in report.findings())
+    assert all(with_flags(sentence) in with_flags(seen.opening) for sentence in report.opening())
+    assert seen.headings[:2] == ["The seats, ranked", "How far to trust it"]
+    seats = pd.read_csv(audio_run.folder / "seats.csv").sort_values("true_n10_sone")
+    assert f"{seats.seat.iloc[-1]} is the loudest" in report.opening()[0]
+    assert f"{metrics['intervals']['median_width_sone']:.2f} sone wide" in seen.text
     assert all(line in seen.text for line in report.equations())
     assert seen.tables["All models"] == report.tables()[0][1]
     assert f"{metrics['models']['regressor']['mae']:.2f}" in seen.opening
@@ -28,6 +32,8 @@ def test_a_run_on_recordings_shows_every_figure_with_its_own_numbers(visit, audi
         assert metrics["models"].keys() <= set(seen.charts[title])
     for kind in ("seat", "microphone"):
         tally = metrics["verdicts"][f"{kind}s"]
+        counts = [str(tally[name]) for name in ("pass", "false_pass", "retest", "fail", "false_fail")]
+        assert [f"{kind}s", *counts] in seen.tables["Right and wrong verdicts"]
         legend = {f"{verdict} ({tally[verdict]})" for verdict in ("pass", "retest", "fail") if tally[verdict]}
         assert legend <= set(seen.charts[f"Verdicts per {kind}"])
 
