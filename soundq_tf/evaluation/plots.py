@@ -61,7 +61,7 @@ def predicted_against_true(truth: np.ndarray, results: Mapping[str, OutOfFold], 
             at_edge = predicted[~inside].clip(*ends)
             axes.plot(truth[~inside], at_edge, "x", color=VERMILION, ms=4, clip_on=False, rasterized=many)
         axes.set(xlim=ends, ylim=ends, aspect=1, xlabel=f"true, {unit}", ylabel=f"predicted, {unit}")
-        axes.set_title(f"{name}\nMAE {model['mae']:.2f}, R² {model['r2']:.2f}")
+        axes.set_title(f"{name}\nMAE {model['mae']:.2f}, R² {model['r2']:.2f}", pad=8)
         axes.locator_params(nbins=5)
         axes.grid()
     return figure

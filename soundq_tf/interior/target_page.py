@@ -39,7 +39,10 @@ def target_page(found: Target) -> Page:
         f"{SOUND} holds the whole changed sound, in pascals and without compression.",
     ]
     spectra = Chart(
-        "Spectra, and the cuts", f"The mean of all channels, in lines of {_LINE_HZ} Hz.", _spectra(found)
+        "Spectra, and the cuts",
+        f"The mean of all channels, in lines of {_LINE_HZ} Hz. Below, the curve is the cut of the bands, "
+        "and an arrow that of a tone.",
+        _spectra(found),
     )
     sections = [
         Section("Listen", [_sounds(found)]),
@@ -79,10 +82,10 @@ def _cuts(found: Target) -> Table:
         [named_cut(cut), f"{cut.change_db:.1f}", f"{gain:+z.2f}", f"{cut.score:.2f}"]
         for (_, cut), gain in zip(found.changes.iterrows(), gains, strict=True)
     ]
-    caption = (
-        "Those that gain the most for their depth and width come first. A score includes the cuts above it."
+    caption = "Those that gain the most for their depth and width come first."
+    return Table(
+        "The cuts", caption, ["cut", "change, dB", "its points", "score so far"], rows, rest_in=CHANGES
     )
-    return Table("The cuts", caption, ["cut", "change, dB", "points", "score"], rows, rest_in=CHANGES)
 
 
 def _spectra(found: Target) -> Figure:

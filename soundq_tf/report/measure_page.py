@@ -48,8 +48,7 @@ def write_measure_page(
     measured: Sequence[MeasuredRecording], settings: MeasureSettings, path: Path, errors: Sequence[str] = ()
 ) -> None:
     """Write the page. ``errors`` name the files that failed."""
-    several = any(len(recording.channels) > 1 for recording in measured)
-    named = [(f"{r.name}, ch. {c.label}" if several else r.name, c) for r in measured for c in r.channels]
+    named = [(r.name + f", ch. {c.label}" * (len(r.channels) > 1), c) for r in measured for c in r.channels]
     chosen = [column for column in _COMPARED if column in settings.columns][:_MOST_PANELS]
     # A sound past the range of the loudness standard has no loudness, and must not rank as the quietest.
     by = next((column for column in chosen if all(column in c.values for _, c in named)), "")
@@ -130,10 +129,8 @@ def _bars(named: Named, columns: Sequence[str]) -> Figure:
         what, unit, decimals = _COMPARED[column], QUANTITIES[column].unit, min(QUANTITIES[column].decimals, 2)
         values = np.array([channel.values.get(column) for _, channel in named], dtype=float)
         axes.bar_label(axes.barh(place, values, 0.7, color=SKY), fmt=f"%.{decimals}f", padding=2, size=9)
-        axes.set(
-            xlabel=f"{what}, {unit}", xlim=(0, 1.45 * np.nanmax([0.1, *values]))
-        )  # a trace must not fill its panel
-        axes.locator_params(axis="x", nbins=3)
+        most = np.nanmax([0.1, *values])  # so that a mere trace does not fill its panel
+        axes.set(xlabel=f"{what}, {unit}", xlim=(0, 1.45 * most), xticks=[])
         axes.tick_params(axis="y", length=0)
     all_axes[0].set_yticks(place, [shortened(name, 30) for name, _ in named])
     all_axes[0].set_ylim(len(named) - 0.4, -0.6)
@@ -146,8 +143,9 @@ def _spectra(named: Named) -> Figure:
     figure = canvas(WIDE_IN, 3.8)
     axes, bands = figure.add_subplot(), np.arange(len(THIRD_OCTAVES_HZ))
     if len(named) > len(_LINES):
+        heard_db = np.where(levels_db > SILENCE_DB, levels_db, np.nan)
         axes.fill_between(
-            bands, np.fmin.reduce(levels_db), np.fmax.reduce(levels_db), color=GREY, alpha=0.2, lw=0
+            bands, np.fmin.reduce(heard_db), np.fmax.reduce(heard_db), color=GREY, alpha=0.2, lw=0
         )
     lines = [
         axes.plot(bands, spectrum_db, color=colour, marker=marker, ms=4, linewidth=1.3)[0]

@@ -130,7 +130,7 @@ class RunReport:
             ),
             Chart(
                 "Predicted against true",
-                f"Each dot was unseen. On the line, the model gives {self.TRUTH}. A × is off scale.",
+                f"Each dot was unseen. On the line, the model gives {self.TRUTH}. A × lies beyond the axes.",
                 self.evaluation.plot(),
             ),
         ]

@@ -12,6 +12,7 @@ import soundfile
 from soundq_tf import acoustics, listening_test, load_predictor
 from soundq_tf.cli import main
 from soundq_tf.jury.verdict import judge_sheet
+from soundq_tf.recipes import interior
 
 NAMES = ["=1+1", "<b>x", "Größe, 2'", *(f"car{n}" for n in range(7))]
 LEVELS_DB = 50 + 3 * np.arange(len(NAMES))
@@ -90,12 +91,13 @@ def test_the_jurors_files_give_their_scores(campaign, tmp_path, capsys):
 
 
 @pytest.fixture(scope="module")
-def run(campaign, python):
+def run(campaign, onnx_only):
     """An interior run on the jurors' files, as they lie."""
     folder = campaign.test.parent
     (config := folder / "quick.yaml").write_text("{seeds: 1, folds: 2, networks: []}")
     inputs = "--audio", campaign.audio, "--full-scale-pa", 1, "--ratings", campaign.answers
-    python("-m", "soundq_tf.recipes.interior", *inputs, "--config", config, "--out", folder / "run")
+    with onnx_only():
+        assert interior.main(list(map(str, [*inputs, "--config", config, "--out", folder / "run"]))) == 0
     return folder / "run"
 
 

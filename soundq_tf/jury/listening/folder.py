@@ -63,10 +63,14 @@ class ListeningTest:
         work = "rates them all"
         if self.design.is_paired:
             every = math.comb(count, 2)
-            work = f"compares {'all' if plan.distinct == every else plan.distinct} of the {every} pairs"
+            work = (
+                f"compares {plan.distinct} of the {every} pairs"
+                if plan.distinct < every
+                else "compares all pairs"
+            )
         return (
-            f"{count} sounds. Each juror {work}, with {plan.practice} trials for practice and "
-            f"{plan.repeats} hidden repeats, in about {plan.minutes} minutes."
+            f"{count} sounds. Each juror {work}, in about {plan.minutes} minutes. Practice trials: "
+            f"{plan.practice}. Hidden repeats: {plan.repeats}."
         )
 
     def __repr__(self) -> str:
