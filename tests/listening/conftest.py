@@ -47,7 +47,8 @@ class Juror:
         """Wait until the page takes an answer, and give the level of each sound of the trial in dBFS."""
         if self.page.locator("#briefing").is_visible():
             self.press("Begin")
-        self.page.locator("fieldset:enabled").first.wait_for(state="attached")
+        # A locator would wait in ever longer steps.
+        self.page.wait_for_function("() => document.querySelector('fieldset:enabled')", polling=10)
         files = self.page.evaluate("played.splice(0)")[-self.page.locator(".player").count() :]
         self.heard.append(files)
         return [20 * np.log10(soundfile.read(url2pathname(urlparse(f).path))[0].std()) for f in files]
@@ -92,7 +93,8 @@ def computer():
         page.goto(Path(test, "index.html").as_uri())
         return Juror(page, keyboard)
 
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+    options = {"executable_path": chromium, "args": ["--disable-audio-output"]}
+    with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
         context = browser.new_context(viewport={"width": 1280, "height": 800}, offline=True)
         context.add_init_script(_HURRY)
         context.add_init_script(
