@@ -20,12 +20,21 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 _WITHOUT_TENSORFLOW = {"acoustics", "analysis", "cli", "io", "jury", "listening"}
+_RUNS = ("audio_run", "interior_run")
 
 
 def pytest_collect_file(file_path):
     """TensorFlow must be set up before a test module imports it."""
     if file_path.name.startswith("test_") and file_path.parent.name not in _WITHOUT_TENSORFLOW:
         start_tensorflow()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With ``-n``, the tests that share a trained run stay in one process, and so do those of one file."""
+    runs = {item.path: run for item in items for run in _RUNS if run in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(runs.get(item.path, item.path.stem)))
 
 
 @pytest.fixture(scope="session")
