@@ -3,7 +3,7 @@
 Tensors here have time last, (batch, bands, steps), so that each operation runs along contiguous rows.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,20 +17,16 @@ BAND_EDGES_BARK = np.append(0, iso._BAND_END_BARK)
 
 _LOW_BANDS = iso._LOW_BANDS
 _LOW_GROUPS = np.repeat(np.eye(3), (6, 3, 2), axis=1)
-_RANGE_BLEND = 0.2  # of a range's top: the standard's steps become ramps, so that loudness is continuous
+_RANGE_BLEND = 0.05  # of a range's top: the standard's steps become ramps, so that loudness is continuous
 
 # Clause 6.3. The short constant is the standard's 5 ms, less what its slow memory draws meanwhile.
 _SHORT_S, _LONG_S, _MEMORY_S = 0.0046, 0.015, 0.075
 _WEIGHTING = ((0.47, 0.0035), (0.53, 0.070))  # shares and time constants
 _FORGOTTEN = 6.5  # time constants, after which 0.15 % is left
 
-# Table A.9 as a curve: the height of a slope against the distance, in Bark, at which it would reach 0.
-# The steeper slopes of the lowest bands are taken as multiples of that one curve.
+# Table A.9 as curves: the height of a slope against its reach, the distance in Bark at which it would be 0.
 _HEIGHTS = iso._RANGE_FOOT[::-1]
-_SLOPES = iso._SLOPE[-1, ::-1]
-_REACHES = np.append(0, np.cumsum(np.diff(_HEIGHTS) / _SLOPES[:-1]))
-_USUAL = (iso._RANGE_FOOT > 0.4) & (iso._RANGE_FOOT < 6)  # the ranges of sone/Bark that the multiples suit
-_STEEPNESS = 1 / np.mean((iso._SLOPE[-1] / iso._SLOPE)[:, _USUAL], axis=1)
+_ALIKE = (slice(0, 2), slice(2, 3), slice(3, 4), slice(4, 5), slice(5, 21))  # bands that share a curve
 _WIDTHS = np.diff(BAND_EDGES_BARK)
 _GAUSS_POINTS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
 
@@ -65,18 +61,25 @@ def decay(core: Tensor, step_s: float) -> Tensor:
 
 def band_loudness(core: Tensor) -> Tensor:
     """Add the upper masking slopes, and give the area in each of the 21 bands in sone."""
-    core, own, entering = _outline(core)
-    fall = ops.minimum(entering - own, column(_WIDTHS * _STEEPNESS))
-    first, second = (_height(entering - float(point) * fall) for point in _GAUSS_POINTS)
-    return core * column(_WIDTHS) + ((first + second) / 2 - core) * fall * column(1 / _STEEPNESS)
+    areas = []
+    for outline in _outlines(core):
+        widths_bark = column(_WIDTHS[outline.bands])
+        fall = ops.minimum(outline.entering - outline.own, widths_bark)
+        first, second = (outline.height(outline.entering - float(point) * fall) for point in _GAUSS_POINTS)
+        areas.append(outline.core * widths_bark + ((first + second) / 2 - outline.core) * fall)
+    return ops.concatenate(areas, axis=1)
 
 
 def specific_loudness(core: Tensor) -> Tensor:
     """Add the upper masking slopes, and give (batch, 240, steps) in sone/Bark, at 0.1 to 24 Bark."""
-    _, own, entering = _outline(core)
-    band = np.searchsorted(BAND_EDGES_BARK, iso.BARK) - 1
-    fallen = ops.take(entering, band, axis=1) - column((iso.BARK - BAND_EDGES_BARK[band]) * _STEEPNESS[band])
-    return _height(ops.maximum(fallen, ops.take(own, band, axis=1)))
+    parts = []
+    for outline in _outlines(core):
+        edges_bark = BAND_EDGES_BARK[outline.bands.start : outline.bands.stop + 1]
+        bark = iso.BARK[(edges_bark[0] < iso.BARK) & (edges_bark[-1] >= iso.BARK)]
+        band = np.searchsorted(edges_bark, bark) - 1
+        fallen = ops.take(outline.entering, band, axis=1) - column(bark - edges_bark[band])
+        parts.append(outline.height(ops.maximum(fallen, ops.take(outline.own, band, axis=1))))
+    return ops.concatenate(parts, axis=1)
 
 
 def weight_in_time(total_sone: Tensor, step_s: float) -> Tensor:
@@ -98,24 +101,34 @@ def mix_bands(weights: np.ndarray, values: Tensor) -> Tensor:
 
 
 class _Outline(NamedTuple):
+    """Of some bands whose slopes fall alike."""
+
+    bands: slice
+    slopes: np.ndarray
     core: Tensor
     own: Tensor  # the reach of the slope that starts at a band's core
     entering: Tensor  # the reach of the highest slope at the band's lower edge, and no less than its own
 
-
-def _outline(core: Tensor) -> _Outline:
-    """Measured by their reach, all slopes fall alike. So the outline is a running maximum over the bands."""
-    core = ops.pad(core, ((0, 0), (0, 1), (0, 0)))
-    own = _broken_line(core, _HEIGHTS, 1 / _SLOPES)
-    tops = np.cumsum(_WIDTHS * _STEEPNESS)
-    foot = own + column(tops)
-    for shift in 2 ** np.arange(int(np.log2(len(tops))) + 1):
-        foot = ops.maximum(foot, _shifted(foot, int(shift), axis=1))
-    return _Outline(core, own, ops.maximum(_shifted(foot, 1, axis=1) - column(np.append(0, tops[:-1])), own))
+    def height(self, reach_bark: Tensor) -> Tensor:
+        reaches_bark = np.append(0, np.cumsum(np.diff(_HEIGHTS) / self.slopes[:-1]))
+        return _broken_line(reach_bark, reaches_bark, self.slopes)
 
 
-def _height(reach_bark: Tensor) -> Tensor:
-    return _broken_line(reach_bark, _REACHES, _SLOPES)
+def _outlines(core: Tensor) -> Iterator[_Outline]:
+    """Measured by their reach, slopes on one curve fall alike. So their outline is a running maximum."""
+    core = ops.pad(core, ((0, 0), (1, 1), (0, 0)))
+    below = core[:, :1]  # the height at the lower edge of the next bands
+    for bands in _ALIKE:
+        slopes, tops = iso._SLOPE[bands.stop - 1, ::-1], np.append(0, np.cumsum(_WIDTHS[bands]))
+        cores = core[:, bands.start + 1 : bands.stop + 1]
+        reach = _broken_line(ops.concatenate([below, cores], axis=1), _HEIGHTS, 1 / slopes)
+        foot = reach + column(tops)
+        for shift in 2 ** np.arange(int(np.ceil(np.log2(len(tops))))):
+            foot = ops.maximum(foot, _shifted(foot, int(shift), axis=1))
+        leaving, own = foot - column(tops), reach[:, 1:]
+        yield (outline := _Outline(bands, slopes, cores, own, ops.maximum(leaving[:, :-1], own)))
+        if bands != _ALIKE[-1]:
+            below = outline.height(leaving[:, -1:])
 
 
 def _broken_line(values: Tensor, knots: np.ndarray, slopes: np.ndarray) -> Tensor:

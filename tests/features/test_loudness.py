@@ -53,20 +53,16 @@ def assert_as_loud_as_in_the_standard(loudness, frequency_hz, level_db):
     assert np.percentile(loudness(sound), 90) == pytest.approx(expected, rel=0.05, abs=0.1)
 
 
-@given(st.floats(np.log(315), np.log(12_500)), st.floats(20, 100))
-def test_any_tone_above_the_level_ranges_is_as_loud_as_in_the_standard(loudness, log_hz, level_db):
+@given(st.floats(np.log(25), np.log(12_500)), st.floats(20, 100))
+def test_any_tone_is_as_loud_as_in_the_standard(loudness, log_hz, level_db):
     assert_as_loud_as_in_the_standard(loudness, np.exp(log_hz), level_db)
-
-
-MISSED = pytest.mark.xfail(strict=True, reason="Beside a step of the level ranges, it is 5.5 to 6.5 % off.")
-LOW_TONES = [(54.6, 72), *itertools.product((25, 40, 63, 100, 160, 250), (35, 60, 85, 95))]
 
 
 @pytest.mark.parametrize(
     ("frequency_hz", "level_db"),
-    [pytest.param(*low, marks=[MISSED] * (low in ((54.6, 72), (63, 85), (40, 95)))) for low in LOW_TONES],
+    [(54.6, 72), *itertools.product((25, 40, 63, 100, 160, 250), (35, 60, 85, 95))],
 )
-def test_a_low_tone_is_as_loud_as_in_the_standard(loudness, frequency_hz, level_db):
+def test_a_low_tone_masks_upward_as_in_the_standard(loudness, frequency_hz, level_db):
     assert_as_loud_as_in_the_standard(loudness, frequency_hz, level_db)
 
 
