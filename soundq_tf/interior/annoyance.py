@@ -12,8 +12,8 @@ import numpy as np
 
 from soundq_tf.features.scales import DESCRIPTORS
 
-LIMITS = np.array([1.05, 1.5, 8.0])
-"""Annoyance is ``limit * tanh(sum / limit)``: strongly saturated at the ends, mildly so, or straight."""
+LIMITS = np.array([1.1, 8.0])
+"""Annoyance is ``limit * tanh(sum / limit)``: saturated at the ends of the scale, or straight."""
 
 Array = TypeVar("Array", np.ndarray, Any)
 
@@ -53,7 +53,8 @@ class Annoyance:
 
     ``weights`` is (limits, terms), with the posterior ``covariance`` (limits, terms, terms). ``relevance``
     is the probability that each predictor matters, and ``line_chance`` that none does but dB(A). ``misfit``
-    is the deviation of what no predictor explains, and ``spread`` the whole error to expect of a score.
+    is the deviation of what no predictor explains, ``shared_misfit`` the part of that which like sounds have
+    in common, and ``spread`` the whole error to expect of a score.
     """
 
     terms: Terms
@@ -63,6 +64,7 @@ class Annoyance:
     relevance: np.ndarray
     line_chance: float
     misfit: float
+    shared_misfit: float
     spread: float
 
     def __call__(self, values: Array, ops: ModuleType = np) -> Array:

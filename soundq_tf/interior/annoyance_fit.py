@@ -1,9 +1,9 @@
 """The Bayesian regression of a jury's scores on the descriptors.
 
 A few dozen scores cannot single out one equation, so all are averaged by their evidence: the line on dB(A)
-alone, and every subset of the terms, under several degrees of saturation and of misfit. The prior says what
-psychoacoustics does: more of a descriptor is usually worse, and loudness matters most. Its constants were
-chosen on the simulated juries of ``tools/study_regression.py``.
+alone, and every subset of the terms, with and without saturation, under several kinds of misfit. The prior
+says what psychoacoustics does: more of a descriptor is usually worse, and loudness matters most. Its
+constants were chosen on the simulated juries of ``tools/study_regression.py``.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import eigh
 from scipy.special import logsumexp, softmax
 
 from soundq_tf.errors import InputError
@@ -20,16 +21,19 @@ from soundq_tf.interior.settings import PerceptualSettings
 from soundq_tf.interior.spike_slab import Mixture, SpikeSlab
 
 _LEADING = (LEVEL, "loudness_sone", "peak_loudness_sone", "mean_loudness_sone")  # expect twice the weight
-_LINE_ODDS = 0.4
+_LINE_ODDS = 0.8
+_HEDGE = 0.5  # the power of the line's posterior odds: no hypothesis is quite true, so neither wins outright
 _FEW_RECORDINGS = 15  # with fewer the line's odds rise: a chance fit then costs more than a true one gains
-_LIMIT_CHANCES = np.array([[0.05, 0.15, 0.8], [0.2, 0.3, 0.5]])  # for the line, and for the subsets
-_STRAIGHT_CHANCE = 0.3  # that a descriptor which has both terms counts in proportion, not by its logarithm
+_LIMIT_CHANCES = np.array([[0.15, 0.85], [0.55, 0.45]])  # for the line, and for the subsets
+_STRAIGHT_CHANCE = 0.5  # that a descriptor which has both terms counts in proportion, not by its logarithm
 _SURPRISE_CHANCE, _SURPRISE_SIZE = 0.15, 2.5  # of a weight of either sign, and its size over the usual one
 _EXTRA_CHANCE, _EXTRAS_EXPECTED = 0.3, 3.0  # for predictors that are no descriptors
 _NO_WEIGHT = 1e-3  # of the usual one
 _CHANGES = (0.15, 1.0)  # since an earlier run, over the usual weight: a little or much
-_MISFITS = np.geomspace(0.04, 1.0, 8)  # what no predictor explains, over the deviation of the scores
-_GROUP_SHARES = (0.3, 0.95)  # of the misfit's variance may be common to the recordings of a group
+_MISFITS = np.geomspace(0.04, 1.0, 7)  # what no predictor explains, over the deviation of the scores
+_USUAL_MISFIT = 0.2  # a smaller one is the less likely
+# The shares of its variance that are common to like sounds, common to a group, and a recording's own.
+_LINE_PARTS, _SUBSET_PARTS = ((0, 0.3, 0.7), (0, 0.95, 0.05)), ((0.7, 0.15, 0.15), (0.3, 0.65, 0.05))
 _LINEARISATIONS, _ROUNDS = 4, 3
 _DEFAULTS = PerceptualSettings()
 
@@ -48,12 +52,14 @@ def fit_annoyance(
     *,
     names: Sequence[str] = tuple(DESCRIPTORS),
     groups: ArrayLike | None = None,
+    alike: np.ndarray | None = None,
     settings: PerceptualSettings = _DEFAULTS,
     earlier: Annoyance | None = None,
 ) -> Annoyance:
     """Fit (sounds, predictors). A name that is no descriptor's is an extra predictor, of unknown sign.
 
-    A score with a larger standard error counts for less, and so do many recordings of one of the ``groups``.
+    A score with a larger standard error counts for less, and so do many recordings of one of the ``groups``
+    and those that are ``alike``: (sounds, sounds), as ``remainder.Likeness`` gives it.
     Given ``earlier``, it is the prior, and the subsets say which weights have changed, much or a little.
     """
     values, annoyance = np.asarray(values, float), np.asarray(annoyance, float)
@@ -72,7 +78,8 @@ def fit_annoyance(
     prior = _prior(terms, size, len(values), settings)
     if earlier is not None:
         prior = _updated(prior, np.linalg.solve(to_standard, _weights_on(terms, earlier).T).T, earlier.shares)
-    noise = _Noise((size * _MISFITS) ** 2, errors**2, groups)
+    line, subsets = (_Noise(parts, size, errors, groups, alike) for parts in (_LINE_PARTS, _SUBSET_PARTS))
+    of_hypothesis = np.minimum(np.arange(prior.log_chance.shape[1]), 1)
 
     solver = SpikeSlab(prior.weights)
     limits = LIMITS[:, None]
@@ -81,10 +88,12 @@ def fit_annoyance(
         curve = np.tanh(sums / limits)
         slope = 1 - curve**2
         target = annoyance - limits * curve + slope * sums
-        products = noise.products(np.dstack([design * slope[..., None], target]))[:, None]
+        columns = np.dstack([design * slope[..., None], target])
+        products = np.stack([line.products(columns), subsets.products(columns)], axis=1)[:, of_hypothesis]
         posterior = solver.refine(products[..., :-1, :-1], products[..., :-1, -1], _ROUNDS)
-        evidence = posterior.log_evidence - (products[..., -1, -1] + noise.log_determinant) / 2
-        evidence += prior.log_chance[..., None]
+        evidence = posterior.log_evidence - products[..., -1, -1] / 2 + prior.log_chance[..., None]
+        evidence += np.array([line.log_odds, subsets.log_odds])[of_hypothesis]
+        evidence[:, 0] -= (1 - _HEDGE) * (logsumexp(evidence[:, 0]) - logsumexp(evidence[:, 1:]))
         given_limit = softmax(evidence, axis=(1, 2))  # (limits, hypotheses, misfits)
         weights = np.einsum("lhm,lhmi->li", given_limit, posterior.mean)
         sums = weights @ design.T
@@ -98,7 +107,7 @@ def fit_annoyance(
     unused = np.where(of_predictor, posterior.chance[..., :-1, :1], 1).prod(axis=-2)
     if earlier is not None:  # a weight that has not changed matters if it did before
         unused[:, -len(_CHANGES) :, :, list(map(names.index, earlier.terms.names))] *= 1 - earlier.relevance
-    misfit = chance.sum(axis=(0, 1)) @ noise.misfits
+    misfit = chance.sum(axis=(0, 1)) @ subsets.misfits
     doubt = shares @ np.mean(slope**2 * np.sum(design @ covariance * design, axis=-1), axis=1)
     return Annoyance(
         terms,
@@ -108,30 +117,40 @@ def fit_annoyance(
         relevance=1 - np.einsum("lhm,lhmi->i", chance, unused),
         line_chance=float(chance[:, 0].sum()),
         misfit=float(np.sqrt(misfit)),
+        shared_misfit=float(np.sqrt(chance[:, 1:].sum(axis=(0, 1)) @ subsets.shared)),
         spread=float(np.sqrt(misfit + doubt + np.mean(errors**2))),
     )
 
 
 class _Noise:
-    """The covariance of the scores about the equation, for each misfit: a diagonal and a block per group."""
+    """The covariance of the scores about the equation, for each size of misfit and each way to part it."""
 
-    def __init__(self, misfits: np.ndarray, variances: np.ndarray, groups: ArrayLike | None) -> None:
-        labels = np.arange(len(variances)) if groups is None else np.asarray(groups)
-        self._members = (np.unique(labels)[:, None] == labels).astype(float)
-        shares = _GROUP_SHARES if len(self._members) < len(labels) else (0.0,)
-        self.misfits, common = np.tile(misfits, len(shares)), np.outer(shares, misfits).reshape(-1, 1)
-        self._own = self.misfits[:, None] - common + variances
-        growth = 1 + common * (1 / self._own @ self._members.T)
-        self._common = common / growth
-        self.log_determinant = np.log(self._own).sum(axis=1) + np.log(growth).sum(axis=1)
+    def __init__(
+        self,
+        parts: Sequence[Sequence[float]],
+        size: float,
+        standard_errors: np.ndarray,
+        groups: ArrayLike | None,
+        alike: np.ndarray | None,
+    ) -> None:
+        own, misfits = np.eye(len(standard_errors)), (size * _MISFITS) ** 2
+        grouped = own if groups is None else np.equal.outer(groups, groups)
+        patterns = np.tensordot(parts, [own if alike is None else alike, grouped, own], axes=1)
+        self.misfits, self.shared = (
+            np.tile(misfits, len(parts)),
+            np.outer(np.array(parts)[:, 0], misfits).ravel(),
+        )
+        # Along these axes both a pattern and the jury's own error are diagonal, whatever the size.
+        errors, axes = zip(*(eigh(own * standard_errors**2, pattern) for pattern in patterns), strict=True)
+        self._axes, self._variances = np.array(axes), np.array(errors)[:, None] + misfits[:, None]
+        log_determinant = np.log(self._variances).sum(axis=2) + np.linalg.slogdet(patterns)[1][:, None]
+        self.log_odds = (np.log(np.minimum(_MISFITS, _USUAL_MISFIT)) - log_determinant / 2).ravel()
 
     def products(self, columns: np.ndarray) -> np.ndarray:
-        """Weigh (limits, sounds, k) by the inverse, after Woodbury: (limits, misfits, k, k)."""
-        weighted = columns[:, None] / self._own[..., None]
-        by_group = self._members @ weighted
-        return columns[:, None].swapaxes(2, 3) @ weighted - by_group.swapaxes(2, 3) @ (
-            by_group * self._common[..., None]
-        )
+        """Weigh (limits, sounds, k) by the inverse: (limits, misfits, k, k)."""
+        turned = (self._axes.swapaxes(1, 2) @ columns[:, None])[:, :, None]
+        products = turned.swapaxes(3, 4) @ (turned / self._variances[..., None])
+        return products.reshape(len(columns), -1, *products.shape[-2:])
 
 
 def _terms(names: tuple[str, ...], values: np.ndarray, earlier: Annoyance | None) -> Terms:

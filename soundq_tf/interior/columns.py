@@ -8,7 +8,7 @@ import numpy as np
 
 from soundq_tf.evaluation.domain import Described
 from soundq_tf.features.runtime import accelerators
-from soundq_tf.features.scales import DESCRIPTORS
+from soundq_tf.features.scales import DESCRIPTORS, SPECTRUM
 from soundq_tf.interior.data import CheckedRecording
 from soundq_tf.interior.metrics import METRICS, segment_metrics
 from soundq_tf.io.cache import Cache, checksum
@@ -24,16 +24,17 @@ class StoredSeconds:
 
 
 def descriptors(cache: Cache, checked: CheckedRecording, compact: bool = False) -> Described:
-    """Describe each segment."""
+    """Describe each segment, and give its spectrum."""
     from soundq_tf.features.hearing import Descriptors
     from soundq_tf.features.pipeline import traced
 
     def compute() -> np.ndarray:
-        layer = traced(Descriptors, field=checked.field, compact=compact)
+        layer = traced(Descriptors, field=checked.field, compact=compact, spectrum=True)
         return np.concatenate([layer(each.pressure_pa[None]) for each in checked.segments()], dtype=float)
 
     values = cache.array(("descriptors", checked.field, compact, checked.key), compute)
-    return Described(dict(zip(DESCRIPTORS, values.T, strict=True)), checked.band_powers, checked.shares)
+    named = dict(zip([*DESCRIPTORS, *SPECTRUM], values.T, strict=True))
+    return Described(named, checked.band_powers, checked.shares)
 
 
 def compact_descriptors(cache: Cache, checked: CheckedRecording) -> Described:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from types import ModuleType
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from soundq_tf.evaluation.results import Figures
 from soundq_tf.features.scales import DESCRIPTORS
-from soundq_tf.interior.estimator import mean_values
+from soundq_tf.interior.annoyance import Array
+from soundq_tf.interior.estimator import mean_values, numbered
 from soundq_tf.interior.perceptual import Perceptual
 from soundq_tf.interior.probe import Probe, fit_probe
 
@@ -40,48 +42,48 @@ class Combined(Perceptual):
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         self.probe_: Probe | None = None
-        self.hearing_ = hearing = super().fit(X, y, groups).posterior_
-        annoyance = self.scale.to_annoyance(np.asarray(y))
-        residuals = annoyance - hearing(self.means_)
+        self.hearing_ = super().fit(X, y, groups).posterior_
+        names, means, remainder = self.names_, self.means_, self.remainder_
         features = mean_values(X, list(X["embedding"]))[:, len(DESCRIPTORS) :]
-        if found := fit_probe(features, residuals, hearing.terms(self.means_)[:, :-1], groups):
-            (probe, unseen), means = found, self.means_
-            self._regress([*self.names_, NETWORK], np.column_stack([means, unseen]), X, y, groups)
-            if (
-                np.abs(annoyance - self.posterior_(self.means_)).sum()
-                <= _MOST_ERROR * np.abs(residuals).sum()
-            ):
+        annoyance = self.scale.to_annoyance(np.asarray(y))
+        if found := fit_probe(self._terms(means), features, annoyance, numbered(groups, len(y))):
+            probe, unseen = found
+            self._regress([*names, NETWORK], np.insert(means, len(names), unseen, axis=1), X, y, groups)
+            if self.remainder_.unseen_error <= _MOST_ERROR * remainder.unseen_error:
                 self.probe_ = probe
             else:
-                self.posterior_, self.means_ = hearing, means
+                self.posterior_, self.means_, self.remainder_ = self.hearing_, means, remainder
         return self
 
     def card(self) -> Figures:
-        """Later runs start from the descriptors' part, since a probe means nothing to them."""
+        """Later runs start from the descriptors' equation, since a probe means nothing to them."""
         return {"posterior": self.hearing_.to_dict()}
 
     def _values(self, X: pd.DataFrame, names: Sequence[str]) -> list[np.ndarray]:
-        if self.probe_ is None:
-            return self._heard(X, names)
-        return [
-            np.column_stack([heard, self.probe_(embedding[:, len(DESCRIPTORS) :])])
-            for heard, embedding in zip(self._heard(X, names[:-1]), X["embedding"], strict=True)
-        ]
+        heard = self._heard(X, [name for name in names if name != NETWORK])
+        return [self._probed(*each) for each in zip(heard, X["embedding"], strict=True)]
 
     def _heard(self, X: pd.DataFrame, names: Sequence[str]) -> list[np.ndarray]:
         return super()._values(X, names)
 
     def _inputs(self, pressure_pa: "keras.KerasTensor", values: "keras.KerasTensor") -> "keras.KerasTensor":
-        from soundq_tf.models.pretrained import embed
-
-        return self._probed(values, embed(pressure_pa)) if self.probe_ else values
-
-    def _probed(self, values: "keras.KerasTensor", embedding: "keras.KerasTensor") -> "keras.KerasTensor":
         from keras import ops
 
+        from soundq_tf.models.pretrained import embed
+
+        return self._probed(values, embed(pressure_pa), ops) if self.probe_ else values
+
+    def _terms(self, values: Array, ops: ModuleType = np) -> Array:
+        """Give the terms of the descriptors' equation, without its constant."""
+        return self.hearing_.terms(values[:, : len(self.hearing_.terms.names)], ops)[:, :-1]
+
+    def _probed(self, values: Array, embedding: Array, ops: ModuleType = np) -> Array:
+        """Add the probe's answer, if there is one, as the regression's last input."""
         if self.probe_ is None:
             return values
-        return ops.concatenate([values, self.probe_(embedding[:, len(DESCRIPTORS) :], ops)], axis=1)
+        answer = self.probe_(self._terms(values, ops), embedding[:, len(DESCRIPTORS) :], ops)
+        place = len(self.hearing_.terms.names)
+        return ops.concatenate([values[:, :place], answer, values[:, place:]], axis=1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -92,6 +94,7 @@ class Pretrained(Combined):
     """
 
     NAME = "cnn_bilstm"
+    BANDS: ClassVar = ()
 
     def card(self) -> Figures:
         return {}
@@ -103,7 +106,9 @@ class Pretrained(Combined):
         return [embedding[:, : len(DESCRIPTORS)] for embedding in X["embedding"]]
 
     def _inputs(self, pressure_pa: "keras.KerasTensor", values: "keras.KerasTensor") -> "keras.KerasTensor":
+        from keras import ops
+
         from soundq_tf.models.pretrained import embed
 
         embedding = embed(pressure_pa)
-        return self._probed(embedding[:, : len(DESCRIPTORS)], embedding)
+        return self._probed(embedding[:, : len(DESCRIPTORS)], embedding, ops)

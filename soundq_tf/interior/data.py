@@ -17,7 +17,7 @@ from soundq_tf.evaluation.familiarity import coarse_spectra
 from soundq_tf.evaluation.folds import joined_groups
 from soundq_tf.evaluation.workspace import Workspace
 from soundq_tf.features import pooling
-from soundq_tf.features.scales import DESCRIPTORS
+from soundq_tf.features.scales import DESCRIPTORS, SPECTRUM
 from soundq_tf.interior.annoyance import Annoyance
 from soundq_tf.interior.ranking import conditions_of
 from soundq_tf.io.cache import pressure_key
@@ -166,7 +166,7 @@ def rated_recordings(
     given, from_table = read_grouping(groups, recordings, [name for name in named if name not in predictors])
     predictors = predictors.assign(**from_table)
     covariates = Covariates.of(predictors.to_dict("list"))
-    if taken := [name for name in covariates.names if name in DESCRIPTORS]:
+    if taken := [name for name in covariates.names if name in (*DESCRIPTORS, *SPECTRUM)]:
         raise InputError(
             f"The model measures {listed(taken)} itself. Leave that out of the `predictors`, or rename it."
         )

@@ -60,3 +60,8 @@ def segment_values(X: pd.DataFrame, described: Sequence[Described], names: Seque
 def mean_values(X: pd.DataFrame, values: Sequence[np.ndarray]) -> np.ndarray:
     """Pool each recording's (segments, inputs) into its row of (recordings, inputs)."""
     return np.array([checked.shares @ each for checked, each in zip(X["checked"], values, strict=True)])
+
+
+def numbered(groups: np.ndarray | None, count: int) -> np.ndarray:
+    """Give each recording's group as a number. Without ``groups``, each is its own."""
+    return np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]

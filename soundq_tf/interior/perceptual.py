@@ -1,18 +1,20 @@
-"""The default model: descriptors of hearing, and a Bayesian regression on them. Also its compact form."""
+"""The default model, and its compact form: descriptors, a Bayesian regression on them, and its remainder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from soundq_tf.evaluation.results import Arrays, Figures
-from soundq_tf.features.scales import DESCRIPTORS, LEVEL
-from soundq_tf.interior.annoyance import Annoyance
+from soundq_tf.features.scales import DESCRIPTORS, LEVEL, SPECTRUM
+from soundq_tf.interior.annoyance import Annoyance, Array
 from soundq_tf.interior.annoyance_fit import fit_annoyance
-from soundq_tf.interior.estimator import InteriorEstimator, mean_values, segment_values
+from soundq_tf.interior.estimator import InteriorEstimator, mean_values, numbered, segment_values
 from soundq_tf.interior.pseudo_observations import prior_from
+from soundq_tf.interior.remainder import Likeness, fit_remainder
 from soundq_tf.interior.settings import PerceptualSettings
 
 if TYPE_CHECKING:
@@ -21,7 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Perceptual(PerceptualSettings, InteriorEstimator):
-    """Bayesian model averaging over the descriptors and the user's predictors, from a ``prior`` if given."""
+    """Bayesian model averaging over the descriptors and the user's predictors, from a ``prior`` if given.
+
+    Its *values* are (segments, columns): the ``names_`` of the regression's inputs, and then the ``BANDS``.
+    """
 
     NAME: ClassVar = "perceptual"
     SECTION = "perceptual"
@@ -29,6 +34,7 @@ class Perceptual(PerceptualSettings, InteriorEstimator):
         "inclusion": (0.15, 0.3, 0.5, 0.7, 0.9),
         "prior_weight": (0.1, 0.2, 0.3, 0.5, 0.8),
     }
+    BANDS: ClassVar[Sequence[str]] = SPECTRUM  # which only the remainder hears
 
     prior: Annoyance | None = None
 
@@ -52,7 +58,7 @@ class Perceptual(PerceptualSettings, InteriorEstimator):
     def figures(self) -> Figures:
         """Give the chance that each input matters, and how the score changes with it, the others held."""
         drivers = zip(
-            self.names_, self.posterior_.relevance, self.means_.std(axis=0), self._effects(), strict=True
+            self.names_, self.posterior_.relevance, self._deviations(), self._effects(), strict=True
         )
         return {
             "drivers": {
@@ -80,23 +86,18 @@ class Perceptual(PerceptualSettings, InteriorEstimator):
         from soundq_tf.features.hearing import Descriptors
         from soundq_tf.models.perceptual import equation_model
 
-        inputs, scale = [*described, *self.predictors_], self.scale
-        inputs += [name for name in self.names_ if name not in inputs]  # which ``_inputs`` adds
-        used = [inputs.index(name) for name in self.names_]
+        inputs, scale = [*described, *self.BANDS, *self.predictors_], self.scale
+        used = [inputs.index(name) for name in (*self.names_, *self.BANDS) if name in inputs]
 
-        def equation(values: "keras.KerasTensor") -> "keras.KerasTensor":
-            return scale.from_annoyance(self.posterior_(ops.take(values, used, axis=1), ops))[:, None]
+        def equation(pressure_pa: "keras.KerasTensor", values: "keras.KerasTensor") -> "keras.KerasTensor":
+            return self._scores(self._inputs(pressure_pa, ops.take(values, used, axis=1)), ops)[:, None]
 
-        layer, deviation = (
-            Descriptors(self.field, compact, described),
-            self.posterior_.spread * scale.span / 2,
-        )
-        return equation_model(
-            self.NAME, layer, len(self.predictors_), equation, scale, deviation, self._inputs
-        )
+        layer = Descriptors(self.field, compact, described, spectrum=bool(self.BANDS))
+        deviation = self.posterior_.spread * scale.span / 2
+        return equation_model(self.NAME, layer, len(self.predictors_), equation, scale, deviation)
 
     def _inputs(self, pressure_pa: "keras.KerasTensor", values: "keras.KerasTensor") -> "keras.KerasTensor":
-        """Give the inputs of the regression, from the sound and from its descriptors and predictors."""
+        """Give the values in a Keras model, from the sound and from those that are measured or given."""
         return values
 
     def _names(self, X: pd.DataFrame) -> list[str]:
@@ -110,28 +111,40 @@ class Perceptual(PerceptualSettings, InteriorEstimator):
         y: np.ndarray,
         groups: np.ndarray | None,
     ) -> Self:
-        self.means_ = means
-        self.posterior_ = fit_annoyance(
-            self.means_,
-            self.scale.to_annoyance(np.asarray(y)),
-            2 * X["standard_error"].to_numpy() / self.scale.span,
+        annoyance, values = self.scale.to_annoyance(np.asarray(y)), means[:, : len(names)]
+        errors, groups = 2 * X["standard_error"].to_numpy() / self.scale.span, numbered(groups, len(y))
+        likeness = Likeness.of(means, [*names, *self.BANDS])
+        self.means_, alike = means, likeness(means)
+        self.posterior_ = equation = fit_annoyance(
+            values,
+            annoyance,
+            errors,
             names=names,
             groups=groups,
+            alike=alike,
             settings=self,
             earlier=self.prior_,
+        )
+        self.remainder_ = fit_remainder(
+            likeness, alike, equation, annoyance - equation(values), errors, groups
         )
         return self
 
     def _values(self, X: pd.DataFrame, names: Sequence[str]) -> list[np.ndarray]:
-        return segment_values(X, X[self.reads[0]], names)
+        return segment_values(X, X[self.reads[0]], [*names, *self.BANDS])
 
-    def _scores(self, values: np.ndarray) -> np.ndarray:
-        return self.scale.from_annoyance(self.posterior_(values))
+    def _scores(self, values: Array, ops: ModuleType = np) -> Array:
+        annoyance = self.posterior_(values[:, : len(self.names_)], ops) + self.remainder_(values, ops)
+        return self.scale.from_annoyance(annoyance)
+
+    def _deviations(self) -> np.ndarray:
+        return self.means_[:, : len(self.names_)].std(axis=0)
 
     def _effects(self) -> np.ndarray:
-        """Give the mean change of the training scores over one standard deviation of each input."""
-        means, steps = self.means_, np.diag(self.means_.std(axis=0) / 2)
-        return np.array([np.mean(self._scores(means + step) - self._scores(means - step)) for step in steps])
+        """Give the mean change of the equation's scores over one standard deviation of each input."""
+        means, steps = self.means_[:, : len(self.names_)], np.diag(self._deviations() / 2)
+        more, less = (np.array([self.posterior_(means + way * step) for step in steps]) for way in (1, -1))
+        return np.mean(self.scale.from_annoyance(more) - self.scale.from_annoyance(less), axis=1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

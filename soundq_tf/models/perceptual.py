@@ -18,35 +18,32 @@ from soundq_tf.models.linear import affine
 
 _LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 
-Equation = Callable[[Tensor], Tensor]
-"""Turns (batch, descriptors and then predictors) into (batch, 1) scores."""
+Equation = Callable[[Tensor, Tensor], Tensor]
+"""Turns the sound and (batch, the layer's columns and then the predictors) into (batch, 1) scores."""
 
 
 def equation_model(
     name: str,
-    descriptors: keras.Layer,
+    descriptors: hearing.Descriptors,
     predictors: int,
     equation: Equation,
     scale: Scale,
     deviation: float,
-    prepare: Callable[[Tensor, Tensor], Tensor] = lambda _, values: values,
 ) -> keras.Model:
-    """Build the model. ``deviation`` is the error to expect in a score.
-
-    ``prepare`` gets the sound and the equation's inputs, and may change those.
-    """
+    """Build the model. ``deviation`` is the error to expect in a score."""
     inputs = [keras.Input((None,), name="pressure_pa")]
     values = described = descriptors(inputs[0])
     if predictors:
         inputs.append(keras.Input((predictors,), name="predictors"))
         values = ops.concatenate([described, inputs[1]], axis=1)
-    outputs = _graded(equation(prepare(inputs[0], values)), scale, deviation) | {"descriptors": described}
+    outputs = _graded(equation(inputs[0], values), scale, deviation)
+    outputs["descriptors"] = described[:, : len(descriptors.names)]
     return keras.Model(inputs if predictors else inputs[0], outputs, name=name)
 
 
 def straight_line(slopes: Sequence[float], intercept: float) -> Equation:
     """Give a regression's equation."""
-    return lambda values: affine(values, slopes, intercept, "equation")
+    return lambda _, values: affine(values, slopes, intercept, "equation")
 
 
 def _graded(score: Tensor, scale: Scale, deviation: float) -> dict[str, Tensor]:

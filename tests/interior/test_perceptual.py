@@ -74,7 +74,8 @@ def test_the_compact_model_drops_descriptors_that_do_not_move_the_score(model):
 
 
 def test_the_card_holds_the_posterior(model):
-    posterior, means = Annoyance.from_dict(model.card("perceptual")["posterior"]), model.estimator_.means_
+    posterior = Annoyance.from_dict(model.card("perceptual")["posterior"])
+    means = model.estimator_.means_[:, : len(posterior.terms.names)]
     assert posterior.deviation(means[:1], against=means[1:2]) > 0
     np.testing.assert_allclose(posterior(means), model.estimator_.posterior_(means))
 

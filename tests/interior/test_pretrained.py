@@ -132,18 +132,31 @@ def test_a_probe_is_not_fooled_by_noise_or_by_a_liking_for_some_groups(count, se
     random, groups = np.random.default_rng(seed), np.arange(count) % 10
     features = random.normal(size=(count, 80)) + 2 * random.normal(size=(10, 80))[groups]
     residuals = random.normal(size=count) + seed * random.normal(size=10)[groups]
-    assert fit_probe(features, residuals, random.normal(size=(count, 5)), groups) is None
+    assert fit_probe(random.normal(size=(count, 5)), features, residuals, groups) is None
+
+
+def probed(taste, width=200):
+    """Fit a probe to a jury that minds one term and one hidden cause. Give it, its data and its answers."""
+    random = np.random.default_rng(3)
+    causes = random.normal(size=(120, 4))
+    features = causes @ random.normal(size=(4, width)) + random.normal(0, 0.2, (120, width)) + 5
+    terms, minded = causes[:, 1:2], taste(causes[:, 0])
+    annoyance = minded + terms[:, 0] + random.normal(0, 0.1, 120)
+    probe, unseen = fit_probe(terms, features, annoyance, np.arange(120))
+    return probe, terms, features, unseen, minded
 
 
 @pytest.mark.parametrize("width", [20, 200])
 def test_a_probe_finds_a_direction_and_does_not_follow_it_far(width):
-    random = np.random.default_rng(3)
-    causes = random.normal(size=(120, 4))
-    features = causes @ random.normal(size=(4, width)) + random.normal(0, 0.2, (120, width)) + 5
-    probe, unseen = fit_probe(features, causes[:, 0] + random.normal(0, 0.2, 120), causes[:, 1:2])
-    assert np.corrcoef(unseen, causes[:, 0])[0, 1] > 0.97
-    assert probe(features)[:, 0] == pytest.approx(unseen, abs=0.3)
-    assert np.abs(probe(features * 1e3) - unseen.mean()).max() < 20
+    probe, terms, features, unseen, minded = probed(lambda cause: cause, width)
+    assert np.corrcoef(unseen, minded)[0, 1] > 0.97
+    assert probe(terms, features)[:, 0] == pytest.approx(unseen, abs=0.3)
+    assert np.abs(probe(terms, features * 1e3) - unseen.mean()).max() < 20
+
+
+def test_a_probe_learns_a_taste_that_is_all_or_nothing():
+    *_, unseen, minded = probed(np.sign)
+    assert np.corrcoef(unseen, minded)[0, 1] > 0.9  # no straight line on a normal cause passes 0.8
 
 
 def test_mixtures_depend_on_their_seed_alone_and_span_the_levels():
