@@ -37,7 +37,7 @@ def one_speed(seed: int) -> Clips:
 
 
 NARROW: dict[str, Callable[[int], Clips]] = {
-    "one_speed": one_speed,
+    "cabins_one_speed": one_speed,
     "electric_narrow": lambda seed: matched(electric(seed + 100), seed, 60, spread_db=1),
     "fans_matched": lambda seed: matched(fans(seed + 100), seed, 55),
     "slams_narrow": lambda seed: matched(slams(seed + 100), seed, 68, spread_db=1.5),
@@ -140,11 +140,10 @@ TASTES: dict[str, Callable[[Metrics, Random], np.ndarray]] = {
 
 
 class Jury(NamedTuple):
-    """Mean scores from 1 (worst) to 10, their standard error, and the scores without that error."""
+    """Mean scores from 1 (worst) to 10, and their standard error."""
 
     scores: np.ndarray
     standard_error: float
-    agreed: np.ndarray
 
 
 def random_jury(taste: str, metrics: Metrics, groups: np.ndarray, random: Random) -> Jury:
@@ -160,4 +159,4 @@ def random_jury(taste: str, metrics: Metrics, groups: np.ndarray, random: Random
     annoyance = random.normal(0, 0.12) + random.uniform(0.25, 0.5) * annoyance
     agreed = 5.5 - 4.5 * (np.tanh(annoyance) if random.random() < 0.5 else annoyance.clip(-1, 1))
     error = random.uniform(0.8, 1.6) / np.sqrt(random.integers(20, 31))
-    return Jury(random.normal(agreed, error).clip(1, 10), error, agreed)
+    return Jury(random.normal(agreed, error).clip(1, 10), error)

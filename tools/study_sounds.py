@@ -4,7 +4,7 @@ All sounds are simulated, except the ``events``: real clips played at random lev
 """
 
 import argparse
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -188,16 +188,21 @@ def studies(arguments: argparse.Namespace) -> dict[str, Study]:
     families = {name: SIMULATED[name](arguments.seed) for name in arguments.simulated}
     if arguments.events:
         families[f"events{arguments.half}"] = events(arguments.seed, arguments.events, arguments.half)
-    arguments.out.mkdir(parents=True, exist_ok=True)
     found = {}
     for name, clips in families.items():
-        path = arguments.out / f"{name}-{arguments.seed}.npz"
-        if not path.exists():
-            rows = [{"groups": group, **true_metrics(clip), **described(clip)} for group, clip in clips]
-            np.savez(path, **{key: [row[key] for row in rows] for key in rows[0]})
-        saved = dict(np.load(path))
+        rows = ({"groups": group, **true_metrics(clip), **described(clip)} for group, clip in clips)
+        saved = kept(arguments.out / f"{name}-{arguments.seed}.npz", rows)
         found[name] = Study(saved.pop("groups"), saved, saved.pop("full"), saved.pop("compact"))
     return found
+
+
+def kept(path: Path, rows: Iterable[Mapping[str, object]]) -> dict[str, np.ndarray]:
+    """Give the columns of these rows, which are made only if ``path`` does not hold them yet."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        made = list(rows)
+        np.savez(path, **{key: [row[key] for row in made] for key in made[0]})
+    return dict(np.load(path))
 
 
 def described(pressure_pa: np.ndarray) -> dict[str, np.ndarray]:

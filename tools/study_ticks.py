@@ -44,8 +44,20 @@ def glide(random: Random, minded: bool) -> np.ndarray:
     return squeak if minded else squeak[::-1]
 
 
+def bounce(random: Random, minded: bool) -> np.ndarray:
+    """A tick that comes twice in quick succession, among single ones."""
+    tick = _ring(random.uniform(1500, 5000), 0.004)
+    return tick + minded * np.roll(tick, round(random.uniform(0.03, 0.06) * RATE_HZ))
+
+
+def chord(random: Random, minded: bool) -> np.ndarray:
+    """A clank of three modes, among ticks of one."""
+    pitch_hz = random.uniform(1200, 4000)
+    return sum(_ring(pitch_hz * ratio, 0.006) for ratio in ((0.6, 1, 1.7) if minded else (1,)))
+
+
 TICKS: dict[str, Callable[[Random, bool], np.ndarray]] = {
-    kind.__name__: kind for kind in (pitch, decay, texture, glide)
+    kind.__name__: kind for kind in (pitch, decay, texture, glide, bounce, chord)
 }
 
 
