@@ -34,7 +34,7 @@ BLOCK_SOUNDS, BANDS, BATCH = 256, 16, 64
 CHECKED_BLOCKS = 2  # are never trained on
 FLOOR = 10 ** (FLOOR_DB / 10)
 MATRIX_RATE, ADAM_RATE, DECAY, MOMENTUM = 0.012, 0.002, 0.03, 0.9
-LEVEL_WEIGHT, PART_WEIGHT = 3.0, 0.5  # in the loss, where a descriptor that is no level or loudness has 1
+LEVEL_WEIGHT, BAND_WEIGHT, TRAIT_WEIGHT = 3.0, 0.5, 2.0  # in the loss, where the other descriptors have 1
 
 
 def labelled(seed: int, block: int) -> tuple[np.ndarray, ...]:
@@ -96,10 +96,11 @@ def orthogonal(update: tf.Tensor) -> tf.Tensor:
 
 def train(model: keras.Model, images: np.ndarray, targets: np.ndarray, epochs: int, seed: int) -> None:
     """Fit standardised labels: Muon for the inner matrices, convolutions included, and Adam for the rest."""
-    weights = np.where(np.arange(targets.shape[1]) < len(DESCRIPTORS), 1, PART_WEIGHT).astype("float32")
-    weights[:5] = LEVEL_WEIGHT
+    described = np.arange(targets.shape[1]) < len(DESCRIPTORS)
+    weights = np.where(described, 1, BAND_WEIGHT).astype("float32")
+    weights[:5], weights[-len(TRAITS) :] = LEVEL_WEIGHT, TRAIT_WEIGHT
     # Descriptors need the precision of an absolute error. For the sparse part labels it would teach zero.
-    softness = np.where(weights < 1, 1.0, 0.01).astype("float32")
+    softness = np.where(described, 0.01, 1.0).astype("float32")
     inner = [each for each in model.trainable_variables[:-2] if each.ndim > 1]
     rest = [each for each in model.trainable_variables if not any(each is other for other in inner)]
     velocities, adam = [tf.Variable(tf.zeros(each.shape)) for each in inner], keras.optimizers.Adam()

@@ -1,4 +1,4 @@
-"""Reproduce the simulated and semi-synthetic figures of docs/interior.md.
+"""Compare the interior models under named tastes, and measure what fine-tuning gains.
 
     python tools/study_interior.py OUT [--events DIR] [--only NAME...] [--seed N] [--networks]
 

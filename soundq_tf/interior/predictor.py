@@ -216,7 +216,7 @@ class InteriorPredictor(Predictor):
             )
         else:
             deviation = self._posterior.deviation(*self._inputs_of(one, other))[0] * self.scale.span / 2
-            # What the pretrained network adds has no posterior here, so half of it counts as doubt.
+            # What the remainder and the network add has no posterior here, so half of it counts as doubt.
             added = other.rating.score - one.rating.score - sum(self.points_by_input(one, other).values())
             square = (_DEVIATIONS * deviation) ** 2 + (added / 2) ** 2
         for name in (name for name in _MODULATION if name in self.domain.ranges):

@@ -19,6 +19,7 @@ from soundq_tf.features.standardise import Standardise
 from soundq_tf.jury.scale import GRADE_NAMES
 
 _SQUEEZE_RATIO = 4
+_STILL = 1e-4  # a variance that keeps the gradient of a deviation finite
 
 
 def network(
@@ -46,11 +47,15 @@ def pretraining_network(labels: int, seed: int = 0, unrolled: bool = False) -> k
     """Build ``cnn_bilstm`` at its default sizes, with linear outputs in place of the grades.
 
     It gives (batch, labels), and the embedding that those are read from: the last feature map's mean over
-    time, and the outputs of the BiLSTM and the dense layers.
+    time, each map's deviation over time, the greatest of that at any frequency, and the outputs of the BiLSTM
+    and the dense layers.
     """
     seeds, images = itertools.count(1000 * seed % 2**30), keras.Input((FRAMES, MELS), name="log_mel")
-    feature_map, *rest = _stages(images, "cnn_bilstm", FILTERS, LSTM_UNITS, DENSE_UNITS, 0, seeds, unrolled)
-    embedding = ops.concatenate([layers.Flatten()(ops.mean(feature_map, axis=1)), *rest], axis=1)
+    stages = _stages(images, "cnn_bilstm", FILTERS, LSTM_UNITS, DENSE_UNITS, 0, seeds, unrolled)
+    maps, rest = stages[: len(FILTERS)], stages[len(FILTERS) :]
+    deviations = [ops.sqrt(ops.var(each, axis=1) + _STILL) for each in maps]
+    pooled = [ops.mean(maps[-1], axis=1), *deviations, *(ops.max(each, axis=1) for each in deviations)]
+    embedding = ops.concatenate([*(layers.Flatten()(each) for each in pooled), *rest], axis=1)
     outputs = layers.Dense(labels, kernel_initializer="zeros", name="labels")(embedding)
     return keras.Model(images, [outputs, embedding], name="cnn_bilstm")
 
@@ -70,13 +75,14 @@ def _stages(
     seeds: Iterator[int],
     unrolled: bool,
 ) -> list[Tensor]:
-    """Give the last feature map, its summary as one vector, and the output of each dense layer."""
-    x = layers.Reshape((FRAMES, MELS, 1))(images)
+    """Give each feature map, the last one's summary as a vector, and the output of each dense layer."""
+    x, stages = layers.Reshape((FRAMES, MELS, 1))(images), []
     for index, count in enumerate(filters):
         x = layers.Conv2D(count, 3, strides=1 if index else 2, padding="same", **_kernel(l2, seeds))(x)
         x = layers.ReLU()(layers.MaxPooling2D()(x))  # the same as ReLU first, on a quarter of the values
         if name == "cnn_attention":
             x = _squeeze_and_excite(x, seeds)
+        stages.append(x)
     if name == "cnn_bilstm":
         forward, backward = (
             layers.LSTM(
@@ -92,7 +98,7 @@ def _stages(
         summary = layers.Bidirectional(forward, backward_layer=backward)(layers.Reshape((x.shape[1], -1))(x))
     else:
         summary = layers.Flatten()(x)
-    stages = [x, summary]
+    stages.append(summary)
     for units in dense_units:
         stages.append(layers.Dense(units, activation="relu", **_kernel(l2, seeds))(stages[-1]))
     return stages

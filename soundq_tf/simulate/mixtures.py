@@ -1,9 +1,10 @@
-"""One-second mixtures of noise, tones and ticks, drawn as widely as possible, to pretrain a network on.
+"""One-second mixtures of noise, tones and ticks, and lone impacts, drawn widely to pretrain a network on.
 
 They imitate no vehicle. Each keeps its parts, so that a network can be asked what it holds.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import fft
@@ -26,6 +27,7 @@ _TIME_S = np.arange(_SAMPLES) / SAMPLE_RATE_HZ
 _CURVE_HZ = np.geomspace(1, SAMPLE_RATE_HZ / 2, 600)
 _MOST_PA = 20.0  # 120 dB unweighted
 _COUNT_CHANCES = {"noise": (0, 0.7, 0.3), "tones": (0.45, 0.3, 0.15, 0.1), "ticks": (0.42, 0.46, 0.12)}
+_IMPACT_CHANCE = 0.1
 
 Random = np.random.Generator
 
@@ -33,8 +35,8 @@ Random = np.random.Generator
 @dataclass(frozen=True)
 class Mixtures:
     """Sounds that are sums of the same ``parts``, (parts, samples) at 48 kHz, with other ``gains``,
-    (sounds, parts). ``kinds`` says whether each part is noise, tones or ticks, and ``traits`` is
-    (parts, len(TRAITS)), zero for all but ticks.
+    (sounds, parts). ``kinds`` says whether each part is noise, tones, an impact or ticks, and
+    ``traits`` is (parts, len(TRAITS)), zero for all but ticks.
     """
 
     parts: np.ndarray
@@ -52,18 +54,21 @@ def random_mixtures(random: Random, sounds: int) -> Mixtures:
     """Draw sounds, mostly of 25 to 95 dB(A). A few are fainter, as the pauses between events are."""
     noises = [_noise(random) for _ in range(3 + sounds // 3)]
     tones = [_tones(random) for _ in range(3 + sounds // 4)]
+    impacts = [_impact(random) for _ in range(1 + sounds // 10)]
     ticks, traits = zip(*(_ticks(random) for _ in range(3 + sounds // 2)), strict=True)
-    parts = np.array([at_level(part, 0) for part in (*noises, *tones, *ticks)], "float32")
-    kinds = np.repeat(list(_COUNT_CHANCES), [len(noises), len(tones), len(ticks)])
+    made = {"noise": noises, "tones": tones, "impact": impacts, "ticks": ticks}
+    parts = np.array([at_level(part, 0) for of_kind in made.values() for part in of_kind], "float32")
+    kinds = np.repeat(list(made), list(map(len, made.values())))
     gains, rms_pa = np.zeros((sounds, len(parts)), "float32"), parts.std(axis=1)
     for row in gains:
-        for kind, chances in _COUNT_CHANCES.items():
+        counts = {"impact": (0, 1)} if random.random() < _IMPACT_CHANCE else _COUNT_CHANCES
+        for kind, chances in counts.items():
             count = random.choice(len(chances), p=chances)
             for part in random.choice(np.flatnonzero(kinds == kind), count, replace=False):
                 row[part] = 10 ** (_part_level_db(random, kind) / 20)
         level_db = random.uniform(-10, 30) if random.random() < 0.04 else random.triangular(22, 55, 98)
         row *= min(10 ** (level_db / 20) / np.linalg.norm(row), _MOST_PA / np.linalg.norm(row * rms_pa))
-    return Mixtures(parts, kinds, np.pad(traits, ((len(noises) + len(tones), 0), (0, 0))), gains)
+    return Mixtures(parts, kinds, np.pad(traits, ((len(parts) - len(ticks), 0), (0, 0))), gains)
 
 
 def _part_level_db(random: Random, kind: str) -> float:
@@ -135,12 +140,34 @@ def _tones(random: Random) -> np.ndarray:
     return period[(turns * len(period)).astype(int) % len(period)] * _envelope(random)
 
 
+def _impact(random: Random) -> np.ndarray:
+    """Give ringing modes and bursts of noise in the middle of digital silence, as a short clip is heard."""
+    time_s = _TIME_S[: round(_between(random, 0.1, 1) * SAMPLE_RATE_HZ)]
+    slope, longest_s = random.uniform(0, 1.2), _between(random, 0.01, 0.25)
+
+    def struck(carrier: np.ndarray, start_s: float, decay_s: float) -> np.ndarray:
+        return carrier * (time_s > start_s) * np.exp(-np.abs(time_s - start_s) / decay_s)
+
+    start_s, sound = random.uniform(0, 0.3) * time_s[-1], np.zeros(len(time_s))
+    for _ in range(random.integers(1, 14)):
+        mode_hz = _between(random, 25, 5000)
+        mode = _sine(mode_hz * (time_s - start_s)) * random.lognormal(0, 0.7) * (mode_hz / 100) ** -slope
+        sound += struck(mode, start_s, longest_s * _between(random, 0.1, 1))
+    for _ in range(random.integers(5)):
+        corner_hz, order = _between(random, 200, 20_000), random.uniform(0, 2)
+        burst = shaped_noise(random, len(time_s), partial(low_pass_gain, corner_hz=corner_hz, order=order))
+        moment_s = abs(start_s + random.normal(0, 0.05))
+        sound += struck(burst * _between(random, 0.02, 2), moment_s, _between(random, 0.001, longest_s))
+    missing = _SAMPLES - len(sound)
+    return np.pad(sound * np.minimum(30 * time_s[::-1], 1), (missing // 2, missing - missing // 2))
+
+
 def _ticks(random: Random) -> tuple[np.ndarray, list[float]]:
     """Give a train of one kind of tick, knock, chirp or beep, and its ``TRAITS``."""
     decay_s, rate_hz = _between(random, 0.001, 0.08), _between(random, 1, 30)
     decay_s = min(decay_s, 0.5 / rate_hz)
     attack = random.choice([0, 0, 0, 0, 0.5, 1])  # the share of its length that it takes to swell
-    glide = random.uniform(-1, 1) * (random.random() < 0.3)
+    glide = random.uniform(-1, 1) * (random.random() < 0.4)
     noisy, regular, bounces = random.random(3) < (0.3, 0.5, 0.15)
     modes = random.choice([1, 1, 2, 3, 6])
     pitch_hz = _between(random, 500, 11_000) if random.random() < 0.75 else _between(random, 50, 500)

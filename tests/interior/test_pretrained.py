@@ -49,7 +49,8 @@ def ticking():
 
 
 def fitted(sounds, scores, count=TRAINED, **settings):
-    model = sq.InteriorRegressor(scale=(1, 10), networks=(), **settings).fit(sounds[:count], scores[:count])
+    model = sq.InteriorRegressor(scale=(1, 10), networks=(), seeds=1, folds=2, **settings)
+    model.fit(sounds[:count], scores[:count])
     return model, np.abs(model.predict(sounds[TRAINED:]) - scores[TRAINED:]).mean()
 
 
