@@ -44,10 +44,14 @@ def main() -> None:
     sq.target(predictor, mono, predictor.score(mono))  # loads the libraries
 
     timed("compare, ten of 5 s", lambda: sq.compare(predictor, [sq.Recording(c, RATE_HZ) for c in cabins_pa]))
+    many = [sq.Recording(c * gain, RATE_HZ) for c in cabins_pa for gain in np.linspace(0.7, 1.4, 30)]
+    timed("compare, 300 of 5 s", lambda: sq.compare(predictor, many))
     timed("target, 5 s, 2 points better", lambda: sq.target(predictor, mono, better))
     timed("target, 5 s binaural, 2 points better", lambda: sq.target(predictor, binaural, better))
     timed("target, 5 s, the end of the scale", lambda: sq.target(predictor, mono, scale.best))
     timed("target, 30 s, 2 points better", lambda: sq.target(predictor, long, better))
+    minute = sq.Recording(np.tile(binaural.read(44_100).pressure_pa, 12), 44_100)
+    timed("target, 60 s binaural at 44.1 kHz", lambda: sq.target(predictor, minute, better))
     timed("explain, 5 s", lambda: sq.explain(predictor, ours_pa, RATE_HZ))
     timed("explain, 50 s", lambda: sq.explain(predictor, long_pa, RATE_HZ))
 

@@ -3,28 +3,26 @@
     python tools/study_choosing.py [--fleets N] [--tastes N] [--draws N] [--seed N]
 
 Each simulated fleet is measured once, and its sounds are chosen before any jury exists. Juries of random
-taste then rate it. The default model's regression is fitted to the chosen sounds, to random ones, and to all
+taste then rate it. The default model is fitted to the chosen sounds, to random ones, and to all
 200, and its mean absolute error against the jury's true scores is taken over the sounds that it was not
 fitted to. The last is scored on its own training sounds: it shows the part of the error that no choice can
-remove. A fleet takes about half a minute.
+remove. A fleet takes about a minute.
 """
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 import soundq_tf as sq
 from soundq_tf.console.output import say, show_table
-from soundq_tf.interior.annoyance_fit import fit_annoyance
 from soundq_tf.interior.choosing import choose_sounds
 from soundq_tf.interior.listening import describe_excerpts
 from soundq_tf.io.cache import open_cache
 from soundq_tf.jury.listening.design import Design
 from soundq_tf.jury.listening.excerpts import METRICS, Excerpt, measure_excerpts
-from soundq_tf.jury.scale import Scale
 from soundq_tf.simulate.cabin import simulate_fleet
 from soundq_tf.simulate.jurors import Taste, consensus
 from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
@@ -32,33 +30,31 @@ from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
 ARCHIVE, CHOSEN = 200, 20
 JURORS = (30, 8)
 JUROR_DEVIATION = 0.75  # points, as for the reliable jurors of the simulated example
-SCALE = Scale(1, 10)
-
-
-def measured(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Give the descriptors and the metrics of a fleet."""
-    cabins, cache = islice(simulate_fleet(ARCHIVE, seed), ARCHIVE), open_cache()
-    excerpts = [Excerpt.of(sq.Recording(c.pressure_pa, SAMPLE_RATE_HZ, c.name), Design()) for c in cabins]
-    return describe_excerpts(excerpts, cache), measure_excerpts(excerpts, cache)[list(METRICS)]
 
 
 def errors(seed: int, tastes: int, draws: int) -> Iterator[np.ndarray]:
     """Yield, for each taste, (jury sizes, 3): the errors with chosen sounds, random ones and all."""
-    descriptors, metrics = measured(seed)
-    chosen, values = choose_sounds(descriptors, metrics, CHOSEN), descriptors.to_numpy()
+    cabins, cache = islice(simulate_fleet(ARCHIVE, seed), ARCHIVE), open_cache()
+    recordings = [sq.Recording(cabin.pressure_pa, SAMPLE_RATE_HZ, cabin.name) for cabin in cabins]
+    excerpts = [Excerpt.of(each, Design()) for each in recordings]
+    measured = measure_excerpts(excerpts, cache)[list(METRICS)]
+    chosen = choose_sounds(describe_excerpts(excerpts, cache), measured, CHOSEN)
+    metrics = {name: measured[name].to_numpy() for name in METRICS}
+    # The pretrained network takes no part below 40 recordings, so it is left out for all.
+    model = sq.InteriorRegressor(scale=(1, 10), combine=False).fit(recordings, consensus(metrics, Taste()))
     random, everything = np.random.default_rng(seed), np.arange(ARCHIVE)
 
     def error(rows: np.ndarray, true: np.ndarray, jurors: int, noise: np.ndarray) -> float:
         standard_error = JUROR_DEVIATION / np.sqrt(jurors)
-        scores = (true + standard_error * noise).clip(*SCALE.limits)
-        model = fit_annoyance(values[rows], SCALE.to_annoyance(scores[rows]), 2 * standard_error / SCALE.span)
-        missed = np.abs(SCALE.from_annoyance(model(values)) - true)
+        table = model.data_.X.assign(standard_error=standard_error)
+        data = replace(model.data_, X=table, y=(true + standard_error * noise).clip(1, 10))
+        missed = np.abs(model.estimator_.fitted_to(data.take(rows), seed).predict(table) - true)
         return float(np.mean(missed if len(rows) == ARCHIVE else np.delete(missed, rows)))
 
     for _ in range(tastes):
         level = random.random()
         taste = Taste(level, 1 - level, *random.uniform(0, 1.2, 4))
-        true = consensus({name: metrics[name].to_numpy() for name in METRICS}, taste)
+        true = consensus(metrics, taste)
         noise = random.standard_normal(ARCHIVE)
         sets = [chosen, *(random.permutation(ARCHIVE)[:CHOSEN] for _ in range(draws)), everything]
         found = np.array([[error(rows, true, jurors, noise) for rows in sets] for jurors in JURORS])

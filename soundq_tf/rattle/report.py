@@ -116,7 +116,11 @@ class RattleReport(RunReport):
         return [*self._seats.key_figures(), *super().key_figures()][:_MOST_KEY_FIGURES]
 
     def sections(self) -> list[Section]:
-        trust = [Notes("", self._trust()), tally_table(self.metrics), self._seats.microphone_chart()]
+        trust: list[Block] = [
+            Notes("", self._trust()),
+            tally_table(self.metrics),
+            self._seats.microphone_chart(),
+        ]
         background: list[Block] = []
         if "with_background" in self.metrics:
             seats = SeatVerdicts(self.evaluation, "_with_background")
