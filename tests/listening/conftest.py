@@ -36,6 +36,7 @@ class Juror:
         pytest.fail(f"Tab does not reach {label}")
 
     def sign_in(self, name):
+        self.page.bring_to_front()  # A tab behind another draws once a second, and each click waits for that.
         self.page.keyboard.type(name)
         self.press("Start")
 
