@@ -19,33 +19,36 @@ _WEIGHTING_POLES_HZ = {"A": [(_F1, _F1), (_F2, _F3), (_F4, _F4)], "C": [(_F1, _F
 
 
 @kernel
-def _run_sections(samples: np.ndarray, sections: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
-    for index in range(len(samples)):
-        value = samples[index]
-        for section in range(len(sections)):
-            output = sections[section, 0] * value + state[section, 0]
-            if abs(output) < 1e-100:  # Some processors crawl on the subnormal numbers that would follow.
-                output = 0.0
-            ahead = sections[section, 1] * value + state[section, 1]
-            state[section, 0] = ahead - sections[section, 3] * output
-            state[section, 1] = sections[section, 2] * value - sections[section, 4] * output
-            value = output
-        out[index] = value
+def _run_pair(samples: np.ndarray, sections: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
+    """Run two sections. With their state in registers, they are twice as fast as a loop over any number."""
+    (b0, b1, b2, a1, a2), (d0, d1, d2, c1, c2) = sections[0], sections[1]
+    (u1, u2), (v1, v2) = state[0], state[1]
+    for start in range(0, len(samples), 64):
+        for index in range(np.uintp(start), np.uintp(min(start + 64, len(samples)))):
+            x = samples[index]
+            y = b0 * x + u1
+            u1, u2 = b1 * x + u2 - a1 * y, b2 * x - a2 * y
+            out[index] = z = d0 * y + v1
+            v1, v2 = d1 * y + v2 - c1 * z, d2 * y - c2 * z
+        if abs(u1) + abs(u2) < 1e-100:  # Some processors crawl on the subnormal numbers that would follow.
+            u1 = u2 = 0.0
+        if abs(v1) + abs(v2) < 1e-100:
+            v1 = v2 = 0.0
+    state[0, 0], state[0, 1], state[1, 0], state[1, 1] = u1, u2, v1, v2
 
 
 class Filter:
     """A causal filter that starts at rest and keeps its state between calls."""
 
     def __init__(self, sections: np.ndarray) -> None:
-        self._sections = sections
-        self._state = np.zeros((len(sections), 2))
+        self._pairs = np.vstack([sections, np.eye(len(sections) % 2, 5)]).reshape(-1, 2, 5)
+        self._states = np.zeros((len(self._pairs), 2, 2))
 
     def apply(self, samples: np.ndarray) -> np.ndarray:
-        if not len(self._sections):
-            return samples
-        out = np.empty(len(samples))
-        _run_sections(np.require(samples, np.float64, ["C", "W"]), self._sections, self._state, out)
-        return out
+        for pair, state in zip(self._pairs, self._states, strict=True):
+            given, samples = np.require(samples, np.float64, ["C", "W"]), np.empty(len(samples))
+            _run_pair(given, pair, state, samples)
+        return samples
 
 
 def butterworth(order: int, cutoff_hz: float, sample_rate_hz: float, *, high: bool) -> np.ndarray:

@@ -64,8 +64,14 @@ class QuickLoudnessMeter(_Ear):
 class LoudnessMeter(_Ear):
     """Time-varying loudness, with sharpness if a weighting is named, and the specific patterns if asked."""
 
-    def __init__(self, field: str, weighting: str | None = None, keep_patterns: bool = False) -> None:
-        super().__init__(field, _zwicker.STANDARD)
+    def __init__(
+        self,
+        field: str,
+        weighting: str | None = None,
+        keep_patterns: bool = False,
+        pace: _zwicker.Pace = _zwicker.STANDARD,
+    ) -> None:
+        super().__init__(field, pace)
         self._weighting, self._keep_patterns = weighting, keep_patterns
         self._bank = FilterBank()
         self.loudness = Tape("sone", 0, _HOP_S, _HOP_S)

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 Curves = dict[str, list[float]]
@@ -14,14 +15,15 @@ CURVE_POINTS = 20
 """A training of a fixed number of steps is cut into this many rounds, each a point of its curves."""
 
 _WHOLE_PASS = 2**30
-_of_thread = threading.local()
+_idle: list["_Compiled"] = []
+_idle_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Trainer:
     """How a network learns. ``design`` stands for its architecture and optimizer: all but weights and seeds.
 
-    Tracing a network's graphs takes seconds, so a thread keeps those of its last design, and the next fit of
+    Tracing a network's graphs takes seconds, so those of the last design are kept, and the next fit of
     the same design runs in them from its own starting weights.
     """
 
@@ -35,7 +37,7 @@ class Trainer:
         self,
         model: keras.Model,
         batches: tf.data.Dataset,
-        validation: tf.data.Dataset | None,
+        validation: tf.data.Dataset | tuple[np.ndarray, np.ndarray] | None,
         rounds: int,
         steps_per_epoch: float,
         steps: int | None = None,
@@ -44,12 +46,16 @@ class Trainer:
         """Train ``model`` in place, for ``rounds`` of ``steps`` batches each, or else of all the batches.
 
         A round of all the batches is one call of one graph, since a small network would idle between steps.
+        A ``validation`` of inputs and targets gets its loss alone, far sooner than by ``Model.evaluate``.
         Gives the learning curves, with a point for each round.
         """
-        if getattr(_of_thread, "key", None) != (key := (self.design, self.devices)):
-            _of_thread.compiled, _of_thread.key = _Compiled(self, model, steps), key
-        compiled: _Compiled = _of_thread.compiled
+        with _idle_lock:
+            _idle[:] = [each for each in _idle if each.key == (self.design, self.devices)]
+            kept = _idle.pop() if _idle else None
+        compiled = kept or _Compiled(self, model, steps)
         compiled.restart(model)
+        if isinstance(validation, tuple):
+            callbacks, validation = [compiled.watching(*validation), *callbacks], None
         with self.placement():
             history = compiled.model.fit(
                 self.prefetched(batches),
@@ -61,6 +67,8 @@ class Trainer:
                 verbose=0,
             ).history
         model.set_weights(compiled.model.get_weights())
+        with _idle_lock:
+            _idle.append(compiled)
         sides = {name: "held_out" if name.startswith("val_") else "training" for name in history}
         curves = {f"{name.removeprefix('val_')}/{side}": history[name] for name, side in sides.items()}
         taken = [(steps or len(batches)) * (done + 1.0) for done in range(len(history["loss"]))]
@@ -84,7 +92,7 @@ class _Compiled:
     """A copy of a network, with its optimizer and traced graphs."""
 
     def __init__(self, trainer: Trainer, model: keras.Model, steps: int | None) -> None:
-        several = len(trainer.devices) > 1
+        self.key, several = (trainer.design, trainer.devices), len(trainer.devices) > 1
         strategy = (
             tf.distribute.MirroredStrategy(trainer.devices) if several else tf.distribute.get_strategy()
         )
@@ -101,6 +109,18 @@ class _Compiled:
             optimizer.build(self.model.trainable_variables)
         self._variables += optimizer.variables
         self._new_optimizer = [variable.numpy() for variable in optimizer.variables]
+        self._loss = tf.function(
+            lambda x, y: self.model.compute_loss(x, y, self.model(x)),
+            [tf.TensorSpec(model.inputs[0].shape), tf.TensorSpec((None,))],
+            autograph=False,
+        )
+
+    def watching(self, inputs: np.ndarray, targets: np.ndarray) -> keras.callbacks.Callback:
+        """Give the callback that logs ``val_loss`` for those after it."""
+        x, y = tf.constant(inputs, "float32"), tf.constant(targets, "float32")
+        return keras.callbacks.LambdaCallback(
+            on_epoch_end=lambda _, logs: logs.update(val_loss=self._loss(x, y).numpy().item())
+        )
 
     def restart(self, model: keras.Model) -> None:
         for variable, value in zip(self._variables, [*model.variables, *self._new_optimizer], strict=True):

@@ -8,8 +8,9 @@ import numpy as np
 from soundq_tf import acoustics
 from soundq_tf.acoustics._filter_bank import BAND_COUNT, STEP_S, FilterBank
 from soundq_tf.acoustics._loudness import LoudnessMeter, QuickLoudnessMeter
-from soundq_tf.acoustics._stream import Chunker, Framer, Resampler, spectra
+from soundq_tf.acoustics._stream import Chunker, Framer, Resampler, run, spectra
 from soundq_tf.acoustics._trace import Tape
+from soundq_tf.acoustics._zwicker import NEAR_STANDARD
 from soundq_tf.features.frames import grouped
 
 LOUDNESS_S, SHORT_S, LONG_S = 0.002, 0.004, 0.048
@@ -72,10 +73,11 @@ class BandMeter:
         self._chunker, self._resampler = Chunker(sample_rate_hz), Resampler(sample_rate_hz)
         self._seconds = Framer(*[self._size * SPECTRA_AVERAGED] * 2)
         self._frames = Framer(*[round(SHORT_S * acoustics.RATE_HZ)] * 2)
-        self._bank, self._meter = FilterBank(), LoudnessMeter(field)
+        self._bank, self._meter = FilterBank(), LoudnessMeter(field, pace=NEAR_STANDARD)
         self._short, self._steps = (
             Tape("Pa²", 0, hop_s, SHORT_S, BAND_COUNT) for hop_s in (SHORT_S, SHORT_S / STEPS_PER_SHORT)
         )
+        self._taper = np.hanning(self._size).astype(np.float32)
         self._unevenness: list[np.ndarray] = []
 
     def feed(self, pressure_pa: np.ndarray) -> None:
@@ -92,7 +94,7 @@ class BandMeter:
 
     def _add(self, chunk_pa: np.ndarray, last: bool) -> None:
         frames_pa = self._seconds.span(chunk_pa, last).astype(np.float32).reshape(-1, self._size)
-        lines = spectra(frames_pa * np.hanning(self._size).astype(np.float32))
+        lines = spectra(frames_pa * self._taper)
         self._unevenness.append(spectral_unevenness(lines.real**2 + lines.imag**2))
         power_pa2 = self._bank.powers(
             self._frames.span(self._resampler.convert(chunk_pa, last), last)
@@ -100,6 +102,12 @@ class BandMeter:
         self._meter.add(power_pa2)
         self._short.append(frame_means(power_pa2, round(SHORT_S / STEP_S)) + FLOOR_PA2)
         self._steps.append(power_pa2[:: round(SHORT_S / STEPS_PER_SHORT / STEP_S)])
+
+
+def n10_sone(pressure_pa: np.ndarray, sample_rate_hz: float, field: str) -> float:
+    """Give the N10 that ``BandPowers`` would, with nothing else measured."""
+    run(meter := LoudnessMeter(field, pace=NEAR_STANDARD), pressure_pa, sample_rate_hz)
+    return meter.loudness.trace().exceeded(10)
 
 
 def frame_means(power: np.ndarray, size: int) -> np.ndarray:

@@ -4,14 +4,14 @@ A model may guess how much of a steady sound is the seat's, but no seat passes o
 always measured: the N10 with the noise, or with a measured background taken away.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from soundq_tf.features.frames import exceeded
 from soundq_tf.features.rattle import LOG_KEPT, LOG_KEPT_TRACKING, MEASURED_SONE, QUIET_SONE, subtracted_sone
 from soundq_tf.features.rattle_bands import LOUDNESS_S, BandPowers
-from soundq_tf.features.rattle_subtraction import Bounds, steady_change
+from soundq_tf.features.rattle_subtraction import Bounds, steady_change_db, transient_sone
 
 _WIDEST = 50.0  # a half-width that bounds nothing, and whose exponential is finite
 MOST_CHANGE_DB = 6.0  # Half of the step in a hall that tools/study_verdicts.py tries.
@@ -42,17 +42,22 @@ class Evidence:
     def of(
         cls, powers: BandPowers, features: np.ndarray, sample_rate_hz: float, fault: str = ""
     ) -> "Evidence":
-        """Measure a channel, given the ``features`` that describe it."""
+        """Measure a channel, given the ``features`` that describe it, but for the costly ``transient_sone``."""
         return cls(
             features[MEASURED_SONE],
             np.max(powers.measured_sone),
             np.argmax(powers.measured_sone) * LOUDNESS_S,
             np.minimum(features[LOG_KEPT], features[LOG_KEPT_TRACKING]) < float(np.log(_LEAST_KEPT)),
             subtracted_sone(features),
-            *steady_change(powers),
+            steady_change_db(powers),
+            0.0,
             sample_rate_hz,
             fault,
         )
+
+    def completed(self, powers: BandPowers) -> "Evidence":
+        """Add ``transient_sone``, which raises the lower bound of a sound that is novel or that changes."""
+        return replace(self, transient_sone=transient_sone(powers))
 
 
 def interval_end(n10_sone: float, half_width: float) -> float:

@@ -138,7 +138,7 @@ def _measuring(high_pass_hz: float, field: str) -> tf.types.experimental.Polymor
     def measure(pressure_pa: Tensor, background_pa: Tensor) -> dict[str, Tensor]:
         powers, background = powers_of(pressure_pa), Background.of(powers_of(background_pa))
         (features, own_sone), fit = describe_bands(powers), Fit.of(powers, background)
-        evidence = list(vars(Evidence.of(powers, features, SAMPLE_RATE_HZ)).values())[
+        evidence = list(vars(Evidence.of(powers, features, SAMPLE_RATE_HZ).completed(powers)).values())[
             :-2
         ]  # less rate and fault
         settled = fit.usable & _is_sound(background_pa)

@@ -27,6 +27,7 @@ _LOW_SHARE = 0.95  # Where seat and hall overlap, the hall's flicker lifts the p
 _AUDIBLE_DB, _AUDIBLE_RANGE_DB = 0.0, 40.0
 _MOST_STEP_DB = 13.0  # Beyond this, what starts during a test is taken for the seat.
 _STEADY_FRAMES = 15  # long frames: a sound that holds for 0.7 s may be the hall's
+_FLICKER = 1 + 3 * chance(LONG_S)  # how far under its mean the quietest frame of a noise lies
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,18 +111,25 @@ def subtracted(powers: BandPowers, background: Background, fit: Fit) -> tuple[Bo
     return Bounds(n10_sone, low, high), usual_sone
 
 
-def steady_change(powers: BandPowers) -> tuple[float, float]:
-    """Say by how many dB beyond chance the steady sound changes, and give the N10 of the rest."""
-    long = powers.long[1:]
-    steady = opened(long, _STEADY_FRAMES)
-    flicker = 1 + 3 * chance(LONG_S)  # how far under its mean the quietest frame of a noise lies
-    most, least = np.max(steady, axis=0), np.min(steady, axis=0)
-    most_db = decibels(most)
-    changes_db = most_db - decibels(least) - 10 * np.log10(flicker)
-    (change_db,) = quantiles(changes_db[most_db >= np.max(most_db) - _AUDIBLE_RANGE_DB], (0.75,))
-    hall = np.minimum(most * flicker, noise_floor(long) * _ratio(_MOST_STEP_DB))
-    (transient_sone,) = powers.loudness(_strict_gain(powers, hall * _ratio(_RISE_DB)))
-    return change_db, _LOW_SHARE * _n10(transient_sone)
+def steady_change_db(powers: BandPowers) -> float:
+    """Say by how much, beyond chance, the steady sound changes."""
+    least_db, most_db = map(decibels, _steady_range(powers))
+    changes_db = most_db - least_db - 10 * np.log10(_FLICKER)
+    return quantiles(changes_db[most_db >= np.max(most_db) - _AUDIBLE_RANGE_DB], (0.75,))[0]
+
+
+def transient_sone(powers: BandPowers) -> float:
+    """Give the N10 of what stands out from the loudest steady sound."""
+    hall = np.minimum(
+        _steady_range(powers)[1] * _FLICKER, noise_floor(powers.long[1:]) * _ratio(_MOST_STEP_DB)
+    )
+    (loudness_sone,) = powers.loudness(_strict_gain(powers, hall * _ratio(_RISE_DB)))
+    return _LOW_SHARE * _n10(loudness_sone)
+
+
+def _steady_range(powers: BandPowers) -> tuple[np.ndarray, np.ndarray]:
+    steady = opened(powers.long[1:], _STEADY_FRAMES)
+    return np.min(steady, axis=0), np.max(steady, axis=0)
 
 
 def _ratio(level_db: float) -> float:

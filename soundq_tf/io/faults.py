@@ -6,6 +6,7 @@ recordings and on simulated seats.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ FAR_BELOW_DB = 35.0  # Microphones around one seat differ by up to 30 dB.
 _FRAME_S = 0.1
 _BLOCK_FRAMES = 20
 _DROPOUT_FRAMES, _GAP_FRAMES = 5, 10
+_KNOCK_CREST, _DIED_AWAY_DB = 6.0, 20.0  # A frame of Gaussian noise peaks at about 4 times its RMS.
 _IDLE_STEPS = 4.5  # A converter with no input stays within ±2 of its steps.
 _LEAST_CLIPPED_SHARE = 0.001  # Below this, only the tips of a few peaks are lost.
 _A_WEIGHTING_POLES_HZ = np.array([20.6, 20.6, 107.7, 737.9, 12194, 12194])  # IEC 61672-1, annex E
@@ -69,7 +71,8 @@ def find_faults(recording: AnyRecording, continuous: bool = False) -> list[Fault
     """Give the gravest fault of each channel that has one.
 
     Silence in all channels at once is no fault, since clips are cut and padded. If the recording is known to
-    be ``continuous``, as a measurement in a hall is, a second of it counts as dead.
+    be ``continuous``, as a measurement in a hall is, a second of it counts as dead, unless the channel holds
+    nothing but knocks.
     """
     rate_hz = recording.sample_rate_hz
     size = round(_FRAME_S * rate_hz)
@@ -88,7 +91,7 @@ def find_faults(recording: AnyRecording, continuous: bool = False) -> list[Fault
             _never_alive(own)
             or _stuck(own)
             or _below_others(own, channels[:index] + channels[index + 1 :])
-            or (_lost(own, _lasting(own.silent, _GAP_FRAMES)) if continuous else None)
+            or (_dropout(own) if continuous else None)
             or _clipped(own, samples)
         )
         if finding:
@@ -110,7 +113,8 @@ def _describe(frames_pa: np.ndarray, rate_hz: int) -> _Frames:
     span_pa = extremes_pa[:, 0] - extremes_pa[:, 1]
     # The spectrum of the steps needs no window, which would hide a click at a frame's edge.
     steps_pa = np.diff(frames_pa, prepend=frames_pa[:, :1]).astype(np.float32)
-    power = np.abs(np.fft.rfft(steps_pa, norm="ortho")[:, 1:]) ** 2
+    lines = np.fft.rfft(steps_pa, norm="ortho")[:, 1:]
+    power = lines.real**2 + lines.imag**2
     level_db = 10 * np.log10(power @ _weights(size, rate_hz) + 1e-10)
 
     moves_pa = np.abs(steps_pa, out=steps_pa)
@@ -121,12 +125,15 @@ def _describe(frames_pa: np.ndarray, rate_hz: int) -> _Frames:
 
     clipped = np.zeros(extremes_pa.shape, np.int32)
     for side, sign in enumerate((1, -1)):
-        repeats = np.count_nonzero(frames_pa == extremes_pa[:, side, None], axis=1)
+        repeats = np.array(list(map(np.count_nonzero, frames_pa == extremes_pa[:, side, None])))
         for frame in np.flatnonzero((repeats > 2) & ~few_values):
             clipped[frame, side] = repeats[frame] * _is_cut_off(sign * frames_pa[frame])
-    return _Frames(level_db, frames_pa.mean(axis=1), frames_pa.var(axis=1), idle, extremes_pa, clipped)
+    mean_pa = frames_pa.mean(axis=1)
+    variance_pa2 = (np.einsum("fs,fs->f", frames_pa, frames_pa) / size - mean_pa**2).clip(0)
+    return _Frames(level_db, mean_pa, variance_pa2, idle, extremes_pa, clipped)
 
 
+@lru_cache(maxsize=8)
 def _weights(size: int, rate_hz: int) -> np.ndarray:
     """Give what turns the power spectrum of a frame's steps into its A-weighted mean square re 20 µPa."""
     frequency_hz = np.r_[1000, np.fft.rfftfreq(size, 1 / rate_hz)[1:]]
@@ -191,6 +198,20 @@ def _below_others(own: _Frames, others: list[_Frames]) -> _Finding | None:
     if not lost.any() and np.quantile(deficit_db[heard], 0.1) > FAR_BELOW_DB:
         return "dead", 1.0, f"{np.median(deficit_db[heard]):.0f} dB below the other channels"
     return _lost(own, lost)
+
+
+def _dropout(own: _Frames) -> _Finding | None:
+    """Silence is lost sound, but not between brief sounds that are all sharp or die away, unlike a hall."""
+
+    def is_knock(start: int, stop: int) -> bool:
+        level_db, peak_pa = own.level_db[start:stop], np.abs(own.extremes_pa[start:stop]).max()
+        sharp = peak_pa**2 > _KNOCK_CREST**2 * own.variance_pa2[start:stop].max()
+        return stop - start <= _GAP_FRAMES and (sharp or level_db.max() - level_db[-1] > _DIED_AWAY_DB)
+
+    sounds = np.flatnonzero(np.diff(np.pad(~own.silent, 1))).reshape(-1, 2)
+    if len(sounds) > 1 and all(is_knock(start, stop) for start, stop in sounds):
+        return None
+    return _lost(own, _lasting(own.silent, _GAP_FRAMES))
 
 
 def _lost(own: _Frames, lost: np.ndarray) -> _Finding | None:

@@ -158,8 +158,9 @@ def quantity_tables(data: Measurements) -> dict[str, pd.DataFrame]:
     for kind, column in (("noisy", "quantities"), ("clean", "clean_quantities")):
         if column in data.X:
             frame = pd.DataFrame({TARGET: data.y, **quantities(data.X, column)})
+            frame = frame[frame.notna().sum(axis=1) > 2 * (kind == "clean")]  # a large run measures only some
             scaled = (frame - frame.min()) / (frame.max() - frame.min())
-            tables[f"relations/min_max_{kind}"] = _named(data, dict(scaled.round(4).items()))
+            tables[f"relations/min_max_{kind}"] = _named(data, dict(scaled.round(4).items())).loc[frame.index]
             for name, square in (("covariance", scaled.cov()), ("correlation", scaled.corr())):
                 tables[f"relations/{name}_{kind}"] = square.round(4).reset_index(names="")
     return tables

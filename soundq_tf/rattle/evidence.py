@@ -100,7 +100,8 @@ def observe(
     """Measure one high-passed channel, (samples,)."""
     meter = ChannelMeter(sample_rate_hz, field)
     meter.feed(filtered_pa)
-    return meter.channel(background, fault).observed
+    channel = meter.channel(background, fault)
+    return replace(channel.observed, evidence=channel.observed.evidence.completed(channel.powers))
 
 
 def _doubt(fit: Fit, background: Background) -> str:

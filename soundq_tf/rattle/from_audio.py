@@ -25,7 +25,7 @@ from soundq_tf.rattle.backgrounds import split_backgrounds
 from soundq_tf.rattle.data import Example, Measurements
 from soundq_tf.rattle.evidence import Observation, Subtraction, channel_faults, observe
 from soundq_tf.rattle.mixing import AUGMENTED, Mixer, NoiseSegment
-from soundq_tf.rattle.quantities import TEN_QUANTITIES, ten_quantities
+from soundq_tf.rattle.quantities import MEASURED, TEN_QUANTITIES, ten_quantities
 from soundq_tf.rattle.seats import CleanRecording
 from soundq_tf.rattle.settings import RattleSettings
 from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
@@ -34,6 +34,7 @@ STEADY_SHARE = 0.6
 """A sound never pauses if its N90 is at least this share of its N10."""
 
 _MOST_COPIES, _MOST_AUGMENTED = 20, 200
+_MOST_RELATED = 250  # clean channels whose ten quantities are measured, for their correlations alone
 _EXAMPLE_S = 10
 _Maker = Callable[[np.random.Generator, np.ndarray], object]
 _CLEAN = np.dtype([("quantities", "f8", len(TEN_QUANTITIES)), ("n90_sone", "f8")])
@@ -74,9 +75,10 @@ def noisy_copies(
                 mixers[channel] = replace(mixers[channel], segments=segments)
     copies = min(math.ceil(noise.scored / len(mixers)), _MOST_COPIES)
     augmented = min(math.ceil(noise.practice / len(mixers)), _MOST_AUGMENTED)
+    every = math.ceil(len(mixers) / _MOST_RELATED)
     jobs = [
-        _Job(each, mixers[n], copies, augmented, workspace.cache)
-        for each, n in zip(recordings, firsts, strict=True)
+        _Job(each, mixers[firsts[n]], copies, augmented, n % every == 0, workspace.cache)
+        for n, each in enumerate(recordings)
     ]
     measured = list(tracked("mixing and measuring", workspace.map(_Job.measure, jobs), len(jobs)))
 
@@ -122,6 +124,7 @@ class _Job:
     mixer: Mixer
     copies: int
     augmented: int
+    related: bool
     cache: Cache
 
     def measure(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -141,7 +144,7 @@ class _Job:
         mixer = self.mixer
         try:
             return (
-                cached(_CLEAN, 1, self._clean, mixer.high_pass_hz, mixer.field),
+                cached(_CLEAN, 1, self._clean, mixer.high_pass_hz, mixer.field, self.related),
                 cached(_NOISY, self.copies, self._noisy, mixer),
                 cached(AUGMENTED, self.augmented, mixer.augmented, mixer),
             )
@@ -157,7 +160,8 @@ class _Job:
         )
 
     def _clean(self, _: np.random.Generator, clean_pa: np.ndarray) -> tuple[object, ...]:
-        return ten_quantities(clean_pa, SAMPLE_RATE_HZ, self.mixer.field)
+        names = TEN_QUANTITIES if self.related else (MEASURED,)
+        return ten_quantities(clean_pa, SAMPLE_RATE_HZ, self.mixer.field, names)
 
     def _noisy(self, random: np.random.Generator, clean_pa: np.ndarray) -> tuple[object, ...]:
         copy = self.mixer.copy(random, clean_pa)

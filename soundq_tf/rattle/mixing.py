@@ -1,17 +1,25 @@
 """Noisy copies of a clean recording, and their measurement. Every signal is (samples,) at 48 kHz."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import soxr
-from scipy.fft import next_fast_len
+from scipy.fft import irfft, next_fast_len, rfft
 
 from soundq_tf import acoustics
 from soundq_tf.features.rattle import FEATURES, describe
+from soundq_tf.features.rattle_bands import n10_sone
 from soundq_tf.simulate.background import Colour, simulate_background, simulate_hall, with_run_up
 from soundq_tf.simulate.seat import simulate_fault
-from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, high_pass_gain, low_pass_gain
+from soundq_tf.simulate.signals import (
+    SAMPLE_RATE_HZ,
+    frequencies_hz,
+    gain_through,
+    high_pass_gain,
+    low_pass_gain,
+)
 
 AUGMENTED = np.dtype([("truth_sone", "f4"), ("features", "f4", FEATURES)])
 
@@ -121,7 +129,7 @@ class Mixer:
         snr_db = random.uniform(low - beyond, high + beyond)
         background = self.filtered(background)
         noisy = varied + background * _noise_gain(background, gain * clean_pa.std(), snr_db)
-        truth_sone = acoustics.loudness(varied, SAMPLE_RATE_HZ, self.field).exceeded(10)
+        truth_sone = n10_sone(varied, SAMPLE_RATE_HZ, self.field)
         return np.array((truth_sone, describe(noisy, SAMPLE_RATE_HZ, self.field)), AUGMENTED)
 
     def _varied(self, random: np.random.Generator, clean_pa: np.ndarray) -> np.ndarray:
@@ -147,7 +155,7 @@ def _transposed(random: np.random.Generator, signal: np.ndarray, size: int) -> n
     speed = min(2 ** (random.uniform(-1, 1) * _AUGMENTED_OCTAVES), len(signal) / SAMPLE_RATE_HZ)
     span = min(round(size * speed), len(signal))
     start = random.integers(len(signal) - span + 1)
-    return soxr.resample(signal[start : start + span], round(speed * 100), 100, "MQ")
+    return soxr.resample(signal[start : start + span].astype(np.float32), round(speed * 100), 100, "MQ")
 
 
 def _recoloured(random: np.random.Generator, signal: np.ndarray) -> np.ndarray:
@@ -155,11 +163,11 @@ def _recoloured(random: np.random.Generator, signal: np.ndarray) -> np.ndarray:
     if random.random() > _RECOLOURED_SHARE:
         return signal
     size = next_fast_len(len(signal), real=True)
-    frequency_hz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE_HZ).clip(1)
+    frequency_hz = frequencies_hz(size)
     shape_db = random.normal(0, _RECOLOURED_BY_DB, len(_KNOTS_HZ))
-    gain = 10 ** (np.interp(np.log(frequency_hz), np.log(_KNOTS_HZ), shape_db) / 20)
+    gain = gain_through(frequency_hz, _KNOTS_HZ, shape_db)
     if random.random() < _BAND_LIMITED_SHARE:
         for edge, range_hz in ((high_pass_gain, _LOWER_EDGE_HZ), (low_pass_gain, _UPPER_EDGE_HZ)):
-            gain *= edge(frequency_hz, np.exp(random.uniform(*np.log(range_hz))), random.uniform(1, 4))
-    filtered = np.fft.irfft(np.fft.rfft(signal, size) * gain, size)[: len(signal)]
+            gain *= edge(frequency_hz, math.exp(random.uniform(*np.log(range_hz))), random.uniform(1, 4))
+    filtered = irfft(rfft(signal.astype(np.float32), size) * gain, size)[: len(signal)]
     return filtered * (signal.std() / (filtered.std() or 1))  # an excerpt can be digital silence

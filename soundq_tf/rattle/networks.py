@@ -50,7 +50,7 @@ class Dnn(DnnSettings, PaperModel):
         self.curves_ = Trainer(design, lambda: keras.optimizers.Adam(self.learning_rate), "mse").fit(
             self.network_,
             training.shuffle(len(split.train), self.seed).batch(self.batch_size),
-            tf.data.Dataset.from_tensor_slices((values[split.test], y[split.test])).batch(len(y)),
+            (values[split.test], y[split.test]),
             rounds=self.epochs,
             steps_per_epoch=math.ceil(len(split.train) / self.batch_size),
             callbacks=[keras.callbacks.EarlyStopping(patience=self.patience, restore_best_weights=True)],
@@ -98,7 +98,7 @@ class Ensemble(RegressorSettings, RattleEstimator):
             self.network_ = models.recording_regressor(values, *sizes)
 
         steps = max(min(self.min_steps, _MOST_STEPS_PER_ROW * len(y)), self.epochs * len(y) / self.batch_size)
-        examples = _examples(values, y).shuffle(len(y), self.seed).repeat().batch(self.batch_size)
+        examples = tf.data.Dataset.from_tensor_slices(_examples(values, y)).shuffle(len(y), self.seed)
         design = (
             values.shape[1],
             bool(self.inputs_),
@@ -109,8 +109,8 @@ class Ensemble(RegressorSettings, RattleEstimator):
         )
         self.curves_ = trainer.fit(
             self.network_,
-            examples.take(math.ceil(steps / CURVE_POINTS)),
-            held_out and _examples(self.features(held_out.X), held_out.y).batch(len(held_out.y)),
+            examples.repeat().batch(self.batch_size).take(math.ceil(steps / CURVE_POINTS)),
+            held_out and _examples(self.features(held_out.X), held_out.y),
             rounds=CURVE_POINTS,
             steps_per_epoch=len(y) / self.batch_size,
             callbacks=[keras.callbacks.LearningRateScheduler(self._falling_rate)],
@@ -127,7 +127,5 @@ class Ensemble(RegressorSettings, RattleEstimator):
         return self.learning_rate * math.cos(math.pi / 2 * (done + 0.5) / CURVE_POINTS) ** 2
 
 
-def _examples(values: np.ndarray, n10_sone: np.ndarray) -> tf.data.Dataset:
-    return tf.data.Dataset.from_tensor_slices(
-        (values.astype(np.float32), to_log(np.asarray(n10_sone)).astype(np.float32))
-    )
+def _examples(values: np.ndarray, n10_sone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return values.astype(np.float32), to_log(np.asarray(n10_sone)).astype(np.float32)

@@ -16,6 +16,7 @@ from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.errors import InputError
 from soundq_tf.evaluation.covariates import Covariates
 from soundq_tf.evaluation.familiarity import Familiarity
+from soundq_tf.features.rattle_bounds import MOST_CHANGE_DB
 from soundq_tf.io.matching import read_groups
 from soundq_tf.io.names import listed
 from soundq_tf.io.recordings import (
@@ -214,6 +215,8 @@ class RattlePredictor(Predictor):
             features = np.array(list(quantities.values())) if self._inputs else observed.features
             (n10_sone,), (half_width,) = self._predict(features[None])
             estimate = self._sounds.estimate(n10_sone, half_width, observed)
+            if estimate.novelty or found.change_db > MOST_CHANGE_DB:
+                found = found.completed(channel.powers)
             rating = RattleRating(
                 channel=label,
                 **asdict(judge_sound(estimate, found, observed.subtraction, self.limit_sone)),

@@ -1,5 +1,7 @@
 """The paper's ten acoustic quantities of a high-passed channel."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from soundq_tf import acoustics
@@ -22,16 +24,16 @@ TEN_QUANTITIES = (
 MEASURED = "loudness_sone"
 
 
-def ten_quantities(pressure_pa: np.ndarray, sample_rate_hz: float, field: str) -> tuple[list[float], float]:
-    """Give the ``TEN_QUANTITIES``, NaN for any that the sound lacks, and the N90 of its lulls."""
-    found = acoustics.measure(
-        pressure_pa, sample_rate_hz, field=field, quantities=TEN_QUANTITIES, keep_traces=True
-    )
+def ten_quantities(
+    pressure_pa: np.ndarray, sample_rate_hz: float, field: str, names: Sequence[str] = TEN_QUANTITIES
+) -> tuple[list[float], float]:
+    """Give the ``TEN_QUANTITIES``, NaN for any that the sound lacks or ``names`` omits, and the N90."""
+    found = acoustics.measure(pressure_pa, sample_rate_hz, field=field, quantities=names, keep_traces=True)
     if reason := found.missing.get("loudness_sone"):
         raise InputError(reason)
-    values = found.columns() | {"third_octave_db": max(found.third_octave_db.values())}
+    values = found.columns() | {"third_octave_db": max(found.third_octave_db.values(), default=np.nan)}
     # The paper takes the same percentile of all ten. For these two, ``measure`` gives the worst tenth.
     speech = found.traces.keys() & {"sii", "articulation_percent"}
     values |= {name: float(found.traces[name].exceeded(10)) for name in speech}
-    ten = np.array([values[name] for name in TEN_QUANTITIES], dtype=float).tolist()
+    ten = np.array([values.get(name) for name in TEN_QUANTITIES], dtype=float).tolist()
     return ten, float(found.traces["loudness_sone"].exceeded(90))

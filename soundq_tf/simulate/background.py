@@ -3,9 +3,16 @@
 from typing import Literal
 
 import numpy as np
-from scipy.fft import next_fast_len
+from scipy.fft import irfft, next_fast_len
 
-from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, drift, low_pass_gain, shaped_noise
+from soundq_tf.simulate.signals import (
+    SAMPLE_RATE_HZ,
+    drift,
+    frequencies_hz,
+    gain_through,
+    low_pass_gain,
+    shaped_noise,
+)
 
 Colour = Literal["white", "pink", "brown", "machinery"]
 
@@ -58,20 +65,20 @@ class _Machinery:
         self._samples, self._depth_db, self._rate_hz = samples, random.uniform(0, 2), random.uniform(0.3, 2)
         self._wander = drift(random, samples, self._rate_hz)
 
-        frequency_hz = np.fft.rfftfreq(samples, 1 / SAMPLE_RATE_HZ).clip(1)
-        self._lines = random.standard_normal(2 * len(frequency_hz)).view(complex)
-        self._gains = 10 ** (np.interp(np.log(frequency_hz), np.log(_KNOTS_HZ), shape_db) / 20)
+        frequency_hz = frequencies_hz(samples)
+        self._lines = random.standard_normal(2 * len(frequency_hz)).astype(np.float32).view(np.complex64)
+        self._gains = gain_through(frequency_hz, _KNOTS_HZ, shape_db)
         orders = random.choice(np.arange(1, 25), random.integers(0, 7), replace=False)
         self._tones = np.searchsorted(frequency_hz, random.uniform(30, 250) * orders)
         self._gains[self._tones] *= np.sqrt(self._tones * random.lognormal(-2, 1, len(orders)))
-        self._steady = np.fft.irfft(self._lines * self._gains, samples)
+        self._steady = irfft(self._lines * self._gains, samples)
 
     def sound(self, later: np.random.Generator | None = None) -> np.ndarray:
         """Give the sound as it was drawn or, with a generator, at a later time."""
         steady, wander = self._steady, self._wander
         if later:
-            lines = later.standard_normal(2 * len(self._lines)).view(complex)
+            lines = later.standard_normal(2 * len(self._lines)).astype(np.float32).view(np.complex64)
             lines[self._tones] = self._lines[self._tones]
-            steady = np.fft.irfft(lines * self._gains, self._samples)
+            steady = irfft(lines * self._gains, self._samples)
             wander = drift(later, self._samples, self._rate_hz)
-        return steady / self._steady.std() * 10 ** (self._depth_db * wander / 20)
+        return steady / self._steady.std() * np.exp(wander * (self._depth_db * np.log(10) / 20))

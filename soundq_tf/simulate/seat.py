@@ -5,10 +5,12 @@ rings in resonances of its own. Some buzzes never pause, which is the hard case 
 """
 
 import numpy as np
+from scipy.fft import irfft, rfft
 
 from soundq_tf.simulate.signals import (
     SAMPLE_RATE_HZ,
     drift,
+    frequencies_hz,
     gain_for,
     high_pass_gain,
     low_pass_gain,
@@ -28,7 +30,7 @@ def simulate_seat(number: int, seed: int = 0, duration_s: float = DURATION_S) ->
     """Give the pressure at one seat's microphones, (microphones, samples) in pascals at 48 kHz."""
     random = np.random.default_rng([seed, number])
     samples = round(duration_s * SAMPLE_RATE_HZ)
-    frequency_hz = np.fft.rfftfreq(samples, 1 / SAMPLE_RATE_HZ).clip(1)
+    frequency_hz = frequencies_hz(samples)
     nearest = np.searchsorted(_COARSE_HZ[:-1], frequency_hz)
     effort = drift(random, samples, random.uniform(1.5, 6))
     seat_db = random.normal(54, 8)
@@ -37,21 +39,23 @@ def simulate_seat(number: int, seed: int = 0, duration_s: float = DURATION_S) ->
     for fault in range(random.integers(1, 5)):
         spectrum = _fault_spectrum(random, effort, frequency_hz, shares=(0.5, 0.25, 0.25))
         level_db = seat_db - (random.uniform(0, 15) if fault else 0)
-        spectrum *= gain_for(np.fft.irfft(spectrum, samples), level_db)
-        spectra += spectrum.astype(np.complex64) * _paths(random)[:, nearest]
+        spectrum *= gain_for(irfft(spectrum, samples), level_db)
+        spectra += spectrum * _paths(random)[:, nearest]
 
     shaker = low_pass_gain(frequency_hz, 120, 1) + 0.02
     lines = random.standard_normal((MICROPHONES, 2 * len(frequency_hz)), np.float32).view(np.complex64)
     # The chamber stays under 30 dB(A) with the shaker running.
-    shaker *= gain_for(np.fft.irfft(lines[0] * shaker, samples), random.uniform(18, 28))
-    return np.fft.irfft(spectra + lines * shaker.astype(np.float32), samples).astype(float)
+    shaker *= gain_for(irfft(lines[0] * shaker, samples), random.uniform(18, 28))
+    return irfft(spectra + lines * shaker, samples).astype(float)
 
 
 def simulate_fault(random: np.random.Generator, samples: int) -> np.ndarray:
     """Give (samples,) of one fault at no particular level. Half are buzzes, the hardest kind to rate."""
     effort = drift(random, samples, random.uniform(1.5, 6))
-    frequency_hz = np.fft.rfftfreq(samples, 1 / SAMPLE_RATE_HZ).clip(1)
-    return np.fft.irfft(_fault_spectrum(random, effort, frequency_hz, shares=(0.35, 0.15, 0.5)), samples)
+    frequency_hz = frequencies_hz(samples)
+    return irfft(_fault_spectrum(random, effort, frequency_hz, shares=(0.35, 0.15, 0.5)), samples).astype(
+        float
+    )
 
 
 def _fault_spectrum(
@@ -59,7 +63,7 @@ def _fault_spectrum(
 ) -> np.ndarray:
     """Draw a rattle, a squeak or a buzz by ``shares``, and the part that it sets ringing."""
     force = (_rattle, _squeak, _buzz)[random.choice(3, p=shares)](random, effort)
-    return np.fft.rfft(force) * _structure(random, frequency_hz)
+    return rfft(force.astype(np.float32)) * _structure(random, frequency_hz)
 
 
 def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
@@ -77,11 +81,11 @@ def _rattle(random: np.random.Generator, effort: np.ndarray) -> np.ndarray:
     active = _active(random, effort, random.uniform(0.3, 1))
     count = round(_log_uniform(random, 2, 60) * len(effort) / SAMPLE_RATE_HZ) + 1
     instants = random.choice(np.flatnonzero(active), count)
-    force = np.zeros(len(effort))
+    force = np.zeros(len(effort), np.float32)
     force[instants] = np.sqrt(active[instants]) * random.lognormal(0, 0.5, count)
     decay = _log_uniform(random, 0.001, 0.03) * SAMPLE_RATE_HZ
     ringing = random.standard_normal(round(6 * decay)) * np.exp(-np.arange(round(6 * decay)) / decay)
-    return np.fft.irfft(np.fft.rfft(force) * np.fft.rfft(ringing, len(force)), len(force))
+    return irfft(rfft(force) * rfft(ringing.astype(np.float32), len(force)), len(force))
 
 
 def _squeak(random: np.random.Generator, effort: np.ndarray) -> np.ndarray:
@@ -105,7 +109,8 @@ def _buzz(random: np.random.Generator, effort: np.ndarray) -> np.ndarray:
 
 
 def _sawtooth(pitch_hz: np.ndarray) -> np.ndarray:
-    return np.cumsum(pitch_hz / SAMPLE_RATE_HZ) % 1 - 0.5
+    turns = np.cumsum(pitch_hz / SAMPLE_RATE_HZ)
+    return turns - np.floor(turns) - 0.5
 
 
 def _structure(random: np.random.Generator, frequency_hz: np.ndarray) -> np.ndarray:

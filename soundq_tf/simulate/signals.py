@@ -1,5 +1,6 @@
 """Building blocks of simulated sound. Every signal is (samples,) at 48 kHz."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -17,6 +18,17 @@ def shaped_noise(
     lines = random.standard_normal(2 * len(frequency_hz)).view(complex)
     noise = np.fft.irfft(lines * gain(frequency_hz), samples)
     return noise / noise.std()
+
+
+def frequencies_hz(samples: int) -> np.ndarray:
+    """Give the lines of a spectrum, from 1 Hz. Single precision makes gains and transforms quick."""
+    return (np.arange(samples // 2 + 1, dtype=np.float32) * (SAMPLE_RATE_HZ / samples)).clip(1)
+
+
+def gain_through(frequency_hz: np.ndarray, knots_hz: np.ndarray, knots_db: np.ndarray) -> np.ndarray:
+    """Give the gain whose level runs straight from knot to knot, over the logarithm of frequency."""
+    level_db = np.interp(np.log(frequency_hz), np.log(knots_hz), knots_db).astype(frequency_hz.dtype)
+    return np.exp(level_db * (math.log(10) / 20))
 
 
 def low_pass_gain(frequency_hz: np.ndarray, corner_hz: float, order: float) -> np.ndarray:

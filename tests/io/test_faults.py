@@ -50,6 +50,16 @@ def test_a_microphone_that_dies_on_the_way_is_found_with_the_time(left, from_s):
     assert cause.startswith("channel 2 is dead") and f"from {from_s} s" in cause
 
 
+def test_digital_silence_between_knocks_is_no_dropout_but_between_scraps_of_a_hall_it_is():
+    noise, age_s = np.random.default_rng(0).standard_normal(5 * 48_000), np.arange(5 * 48_000) / 48_000 % 1.63
+    knocks_pa = 0.05 * noise * np.exp(-age_s / 0.012) * (age_s < 0.06)
+    ringing_pa = 0.05 * np.sin(5000 * age_s) * np.exp(-age_s / 0.05) * (age_s < 0.4)
+    assert causes(knocks_pa, continuous=True) == causes(ringing_pa, continuous=True) == []
+    in_a_hall_pa = (knocks_pa + 0.002 * noise) * (np.arange(len(noise)) < 100_000)
+    for lost_pa in (0.002 * noise * (age_s < 0.3), in_a_hall_pa):
+        assert "dead" in causes(lost_pa, continuous=True)[0]
+
+
 def test_silence_in_every_channel_is_a_fault_only_in_a_continuous_recording():
     padded = noise(50) * (TIME_S < 1)
     assert causes(padded, padded / 2) == []
