@@ -19,7 +19,8 @@ from scipy import signal
 
 import soundq_tf as sq
 from soundq_tf import acoustics
-from soundq_tf.simulate.signals import SAMPLE_RATE_HZ
+from soundq_tf.simulate.background import simulate_background
+from soundq_tf.simulate.signals import SAMPLE_RATE_HZ, drift
 
 IMPACT_CLASSES = ("30", "31", "32", "34", "38")  # door knock, mouse click, keyboard, can opening, clock tick
 DURATION_S, KNOCKS, RECORDINGS = 20, 12, 3
@@ -53,12 +54,22 @@ def real_hall(path: Path) -> cases.Maker:
     ]
 
 
+def engine(random: np.random.Generator, samples: int) -> np.ndarray:
+    """An engine whose highs pulse unevenly with each firing, about 20 times a second."""
+    turns = np.cumsum(random.uniform(12, 30) * np.exp(0.2 * drift(random, samples, 0.3))) / SAMPLE_RATE_HZ
+    pulses = np.exp(-3 * (turns % 1)) * random.lognormal(0, 0.25, int(turns[-1]) + 1)[turns.astype(int)]
+    highs = acoustics.high_pass(simulate_background(random, "pink", samples), SAMPLE_RATE_HZ, 2000)
+    hall = cases.heard(simulate_background(random, "machinery", samples))
+    return hall / hall.std() + 0.5 * pulses * highs / highs.std()
+
+
 def trials(
     folder: Path, machines: list[Path], development: bool
 ) -> Iterator[tuple[dict, np.ndarray, np.ndarray]]:
     """Yield what each recording is, its pressure, and the times of its knocks."""
     knocks, halls = real_knocks(folder, development), cases.halls(True, None)
     del halls["knocks"]
+    halls["engine"] = engine
     halls |= {path.stem: real_hall(path) for path in machines}
     random, samples = np.random.default_rng(2 - development), DURATION_S * SAMPLE_RATE_HZ
     for name, hall in halls.items():

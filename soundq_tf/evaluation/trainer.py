@@ -1,6 +1,7 @@
 """Training any of the networks with ``Model.fit``, on a CPU or on GPUs."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ CURVE_POINTS = 20
 """A training of a fixed number of steps is cut into this many rounds, each a point of its curves."""
 
 _WHOLE_PASS = 2**30
-_idle: list["_Compiled"] = []
+_idle: deque["_Compiled"] = deque(maxlen=16)
 _idle_lock = threading.Lock()
 
 
@@ -23,7 +24,7 @@ _idle_lock = threading.Lock()
 class Trainer:
     """How a network learns. ``design`` stands for its architecture and optimizer: all but weights and seeds.
 
-    Tracing a network's graphs takes seconds, so those of the last design are kept, and the next fit of
+    Tracing a network's graphs takes seconds, so the latest are kept, and the next fit of
     the same design runs in them from its own starting weights.
     """
 
@@ -50,8 +51,8 @@ class Trainer:
         Gives the learning curves, with a point for each round.
         """
         with _idle_lock:
-            _idle[:] = [each for each in _idle if each.key == (self.design, self.devices)]
-            kept = _idle.pop() if _idle else None
+            if kept := next((each for each in _idle if each.key == (self.design, self.devices)), None):
+                _idle.remove(kept)
         compiled = kept or _Compiled(self, model, steps)
         compiled.restart(model)
         if isinstance(validation, tuple):

@@ -42,7 +42,7 @@ class Evidence:
     def of(
         cls, powers: BandPowers, features: np.ndarray, sample_rate_hz: float, fault: str = ""
     ) -> "Evidence":
-        """Measure a channel, given the ``features`` that describe it, but for the costly ``transient_sone``."""
+        """Measure a channel, given its ``features``, but for the costly ``transient_sone``."""
         return cls(
             features[MEASURED_SONE],
             np.max(powers.measured_sone),

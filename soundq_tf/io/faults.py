@@ -206,7 +206,8 @@ def _dropout(own: _Frames) -> _Finding | None:
     def is_knock(start: int, stop: int) -> bool:
         level_db, peak_pa = own.level_db[start:stop], np.abs(own.extremes_pa[start:stop]).max()
         sharp = peak_pa**2 > _KNOCK_CREST**2 * own.variance_pa2[start:stop].max()
-        return stop - start <= _GAP_FRAMES and (sharp or level_db.max() - level_db[-1] > _DIED_AWAY_DB)
+        ends = level_db.max() - level_db[-1] > _DIED_AWAY_DB or stop == len(own.level_db)
+        return stop - start <= _GAP_FRAMES and (sharp or ends)
 
     sounds = np.flatnonzero(np.diff(np.pad(~own.silent, 1))).reshape(-1, 2)
     if len(sounds) > 1 and all(is_knock(start, stop) for start, stop in sounds):

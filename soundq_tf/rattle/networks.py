@@ -1,7 +1,7 @@
 """The two rattle networks: the paper's, and the default ensemble."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import keras
@@ -99,11 +99,7 @@ class Ensemble(RegressorSettings, RattleEstimator):
 
         steps = max(min(self.min_steps, _MOST_STEPS_PER_ROW * len(y)), self.epochs * len(y) / self.batch_size)
         examples = tf.data.Dataset.from_tensor_slices(_examples(values, y)).shuffle(len(y), self.seed)
-        design = (
-            values.shape[1],
-            bool(self.inputs_),
-            *(getattr(self, f.name) for f in fields(RegressorSettings)),
-        )
+        design = (values.shape[1], bool(self.inputs_), self.members, self.units, self.weight_decay)
         trainer = Trainer(
             design, lambda: keras.optimizers.AdamW(weight_decay=self.weight_decay), models.regressor_loss
         )

@@ -9,7 +9,15 @@ import numpy as np
 
 from soundq_tf import acoustics
 from soundq_tf.features.frames import sliding, smoothed
-from soundq_tf.features.rattle_bands import LONG_S, SHORT_PER_LONG, SHORT_S, BandPowers, chance
+from soundq_tf.features.rattle import QUIET_SONE
+from soundq_tf.features.rattle_bands import (
+    LONG_S,
+    SHORT_PER_LONG,
+    SHORT_S,
+    VALUES_PER_SHORT,
+    BandPowers,
+    chance,
+)
 
 _HALL_FRAMES = round(4.0 / LONG_S)  # The hall is the median of so many long frames, which follows a step.
 _ONSET_FRAMES = (2, 6, 16)  # short frames: a click, a knock and a thud
@@ -18,18 +26,20 @@ _LEAST_SCORE, _OVER_USUAL = 50.0, 8.0
 _USUAL_SHARE = 0.7
 _SOUNDING, _SWELLING = 1.4, 10.0  # times the hall's power
 _SOUNDING_SCORE = 10.0
+_HEARD_FRAMES, _PLAIN_RISE, _LEAST_CLEAR_RISE = 8, 0.3, 3.0
 _INAUDIBLE_PA2 = acoustics.REFERENCE_PA**2
 
 
 class Activity(NamedTuple):
     """For each short frame: how clearly an impact starts, and whether the sound stands out a little, or far.
 
-    ``onset`` is 0 where it could be chance.
+    ``onset`` is 0 where it could be chance. ``rise`` is the share by which the loudness exceeds the hall's.
     """
 
     onset: np.ndarray
     sounding: np.ndarray
     swelling: np.ndarray
+    rise: np.ndarray
 
     @classmethod
     def of(cls, powers: BandPowers, high_pass_hz: float) -> "Activity":
@@ -59,10 +69,13 @@ class Activity(NamedTuple):
             clearness.append(scores / max(_LEAST_SCORE, _OVER_USUAL * np.quantile(scores, _USUAL_SHARE)))
         level = smoothed(short, _LEVEL_FRAMES)
         frame = np.arange(len(short))  # A recording that starts in the midst of a rumble starts with a click.
+        loudness_sone = powers.measured_sone[::VALUES_PER_SHORT] + QUIET_SONE
+        hall_sone = median_filter(loudness_sone[::SHORT_PER_LONG], _HALL_FRAMES)
         return cls(
             np.sum(clearness, axis=0) * (np.max(clearness, axis=0) > 1) * (frame >= _CLICK_FRAMES),
             score(level, _SOUNDING * hall, _LEVEL_FRAMES) > _SOUNDING_SCORE,
             (score(level, _SWELLING * hall, _LEVEL_FRAMES) > _LEAST_SCORE) & (frame >= SHORT_PER_LONG),
+            loudness_sone / hall_sone[frame // SHORT_PER_LONG] - 1,
         )
 
     def spans(self) -> list[tuple[int, int]]:
@@ -82,4 +95,9 @@ class Activity(NamedTuple):
             if self.swelling[first : max(starts[0] - _APART_FRAMES, first) if starts else stop].any():
                 starts.insert(0, first)
             spans += zip(starts, [*starts[1:], stop], strict=False)
-        return spans
+        return [span for span in spans if self._is_heard(*span)]
+
+    def _is_heard(self, first: int, stop: int) -> bool:
+        """Halls tick too, but that adds little loudness. The fainter an impact, the clearer it must be."""
+        rise, onset = self.rise[first : max(stop, first + _HEARD_FRAMES)].max(), self.onset[first]
+        return not onset or rise > _PLAIN_RISE or rise * onset > _LEAST_CLEAR_RISE

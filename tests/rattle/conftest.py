@@ -11,6 +11,7 @@ import pytest
 import soundfile
 
 from soundq_tf.io.writing import write_csv
+from soundq_tf.rattle.regressor import RattleRegressor
 from soundq_tf.recipes import rattle
 from soundq_tf.simulate.seat import simulate_seat
 
@@ -44,6 +45,15 @@ def finished(home, source, *options):
     with redirect_stdout(io.StringIO()) as printed, watched as trained:
         assert rattle.main([*options, "--out", str(home / "run")]) == 0
     return Finished(home / "run", options, source, printed.getvalue(), trained.call_args.args[0])
+
+
+@pytest.fixture
+def plain_runs(monkeypatch):
+    """Write runs that ``soundq predict`` opens, without the slow page and exports."""
+    from soundq_tf.deploy import export
+
+    monkeypatch.setattr(export, "export_model", lambda *_: {})
+    monkeypatch.setattr(RattleRegressor, "complete", lambda *_: {})
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,17 @@ def test_a_recording_that_starts_in_the_midst_of_a_rumble_has_no_event():
     assert not len(spans_s(HALL_PA + 0.3 * np.cos(2 * np.pi * 35 * TIME_S)))
 
 
+def test_a_tick_that_shows_in_empty_bands_but_hardly_adds_loudness_is_no_event():
+    hall_pa = 0.1 * np.convolve(NOISE, np.hanning(30) / 15, "same") + 0.2 * HALL_PA
+    tick_pa = acoustics.high_pass(knocks(3), RATE_HZ, 8000)
+    assert [len(spans_s(hall_pa + gain * tick_pa)) for gain in (0.04, 1)] == [0, 1]
+
+
+def test_a_clatter_is_listed_impact_by_impact():
+    times_s = 0.2 + np.cumsum(np.random.default_rng(0).uniform(0.07, 0.2, 40))
+    assert spans_s(knocks(*times_s) + HALL_PA)[:, 0] == pytest.approx(times_s, abs=0.012)
+
+
 def test_a_squeak_that_swells_is_one_event():
     squeak_pa = 0.02 * np.sin(2 * np.pi * 2500 * TIME_S) * np.exp(-(((TIME_S - 3) / 0.25) ** 2))
     ((start_s, end_s),) = spans_s(squeak_pa + HALL_PA)

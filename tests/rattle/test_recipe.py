@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from soundq_tf import acoustics
+from soundq_tf.deploy import load_predictor
 from soundq_tf.evaluation.cross_validation import Comparison
 from soundq_tf.evaluation.settings import load_settings
 from soundq_tf.rattle import from_audio
@@ -85,6 +86,7 @@ def test_the_quantities_of_a_run_can_be_given_as_a_table(audio_run):
     assert {"loudness_sone", "spl_db", "fluctuation_vacil"} < set(data.covariates.columns)
 
 
+@pytest.mark.usefixtures("plain_runs")
 def test_a_resumed_run_measures_nothing_again_and_ends_as_an_unbroken_one(audio_run, tmp_path, monkeypatch):
     options, fit = [*audio_run.options, "--out", str(tmp_path)], Comparison.fit
     monkeypatch.setattr(from_audio, "ten_quantities", forbidden)
@@ -106,12 +108,21 @@ def test_a_resumed_run_measures_nothing_again_and_ends_as_an_unbroken_one(audio_
 
     monkeypatch.setattr(Comparison, "fit", resumed)
     assert rattle.main([*options, "--resume"]) == 0
-    assert metrics(tmp_path) == metrics(audio_run.folder)
+    unbroken = metrics(audio_run.folder)
+    del unbroken["models"]["regressor"]["export_departures"], unbroken["models"]["regressor"]["bytes"]
+    assert metrics(tmp_path) == unbroken
+    example = audio_run.model.data_.example.noisy_pa
+    assert load_predictor(tmp_path).rate(example, 48_000) == load_predictor(audio_run.folder).rate(
+        example, 48_000
+    )
 
 
+@pytest.mark.usefixtures("plain_runs")
 def test_tuning_searches_in_every_fold_and_writes_settings_that_load(seat_table, tmp_path, monkeypatch):
     config, out = tmp_path / "tiny.yaml", tmp_path / "run"
-    config.write_text("folds: 2\ndnn: {units: [4], epochs: 1}\nregressor: {members: 1, learning_rate: 0.9}\n")
+    config.write_text(
+        "folds: 2\ndnn: {units: [16, 8], epochs: 1}\nregressor: {members: 1, units: 8, learning_rate: 0.9}\n"
+    )
     monkeypatch.setattr(Ensemble, "SEARCH_SPACE", {"learning_rate": (0.005,)})
     assert rattle.main([f"--table={seat_table}", f"--config={config}", "--tune=2", f"--out={out}"]) == 0
     assert len(list(out.glob("tensorboard/tuning/*/*/events*"))) == (2 + 1) * 2
@@ -132,6 +143,7 @@ def test_a_run_reports_its_verdicts_without_and_with_a_background(audio_run):
     assert "with a background" in audio_run.printed
 
 
+@pytest.mark.usefixtures("plain_runs")
 def test_with_noise_every_model_is_scored_in_the_users_own_backgrounds(seat_files, tmp_path):
     (hall := tmp_path / "hall").mkdir()
     time_s = np.arange(5 * 32_000) / 32_000
@@ -142,8 +154,8 @@ def test_with_noise_every_model_is_scored_in_the_users_own_backgrounds(seat_file
         soundfile.write(hall / f"{tone_hz}.wav", hum / 4, 32_000)
     config, out = tmp_path / "tiny.yaml", tmp_path / "run"
     config.write_text(
-        "folds: 2\nnoise: {scored: 1, practice: 1, snr_db: [-10, -10]}\ndnn: {units: [4], epochs: 1}\n"
-        "regressor: {members: 1, units: 4, epochs: 1, min_steps: 1}\n"
+        "folds: 2\nnoise: {scored: 1, practice: 1, snr_db: [-10, -10]}\ndnn: {units: [16, 8], epochs: 1}\n"
+        "regressor: {members: 1, units: 8, epochs: 1, min_steps: 1}\n"
     )
     options = [f"--audio={seat_files}", "--full-scale-pa=1", "--channels=1", f"--config={config}"]
     assert rattle.main([*options, f"--noise={hall}", f"--out={out}"]) == 0

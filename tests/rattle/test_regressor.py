@@ -14,8 +14,8 @@ from soundq_tf.simulate.signals import at_level
 
 TINY = {
     "folds": 2,
-    "dnn": {"units": [4], "epochs": 2},
-    "regressor": {"members": 1, "units": 4, "epochs": 1, "min_steps": 20},
+    "dnn": {"units": [16, 8], "epochs": 2},
+    "regressor": {"members": 1, "units": 8, "epochs": 1, "min_steps": 20},
 }
 SEATS = np.arange(8)
 
@@ -82,6 +82,7 @@ def test_rate_gives_the_table_of_the_command_on_the_saved_run(audio_run, clean, 
     same_table(audio_run.model.rate(clean), tmp_path / "out.csv")
 
 
+@pytest.mark.usefixtures("plain_runs")
 def test_a_saved_table_model_rates_a_file_as_it_rates_a_frame_and_names_a_new_class(frame, tmp_path):
     X, n10_sone, seats = frame
     model = sq.RattleRegressor(limit_sone=40, **TINY).fit(X, n10_sone, groups=seats)
@@ -95,8 +96,8 @@ def test_a_saved_table_model_rates_a_file_as_it_rates_a_frame_and_names_a_new_cl
 
 
 @pytest.mark.parametrize("name", ["measured", "subtraction", "linear", "power_law", "dnn"])
-def test_any_model_that_is_scored_can_be_kept(audio_run, noisy, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(sq.RattleRegressor, "complete", lambda *_: {})  # the page takes most of the time
+@pytest.mark.usefixtures("plain_runs")
+def test_any_model_that_is_scored_can_be_kept(audio_run, noisy, tmp_path, name):
     model = clone(audio_run.model).set_params(**TINY, default_model=name, paper_protocol=False)
     model.fit(audio_run.model.data_).save(tmp_path / "run")
     rated = sq.load_predictor(tmp_path / "run").rate_all(noisy)
@@ -104,6 +105,9 @@ def test_any_model_that_is_scored_can_be_kept(audio_run, noisy, tmp_path, monkey
     assert rated.groupby("file").n10_sone.max().tolist() == pytest.approx(model.predict(noisy), rel=1e-3)
     assert (rated.high >= rated.measured_sone).all()
     assert np.allclose(rated.n10_sone, rated.measured_sone, rtol=1e-3) == (name == "measured")
+    if name in ("measured", "subtraction"):
+        served = model.to_keras()(np.float32(noisy[0].pressure_pa))
+        assert served["n10_sone"].numpy() == pytest.approx(rated.n10_sone[:2].to_numpy(), rel=0.05)
 
 
 def test_further_seeds_split_the_seats_anew_and_leave_the_first_result(frame):

@@ -37,8 +37,8 @@ def model(tmp_path_factory, own_cache):
         inputs=("spl_db", "sharpness_acum", "sii"),
         select_inputs=2,
         noise=NoiseSettings(scored=14, practice=14),
-        dnn=DnnSettings(units=(8,), epochs=30, patience=2),
-        regressor=RegressorSettings(members=1, units=4, min_steps=20),
+        dnn=DnnSettings(units=(16, 8), epochs=30, patience=2),
+        regressor=RegressorSettings(members=1, units=8, min_steps=20),
     )
 
 
