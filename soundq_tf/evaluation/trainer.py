@@ -1,5 +1,6 @@
 """Training any of the networks with ``Model.fit``, on a CPU or on GPUs."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
@@ -25,7 +26,8 @@ class Trainer:
     """How a network learns. ``design`` stands for its architecture and optimizer: all but weights and seeds.
 
     Tracing a network's graphs takes seconds, so the latest are kept, and the next fit of
-    the same design runs in them from its own starting weights.
+    the same design runs in them from its own starting weights. With ``fused``, XLA compiles the step, which takes
+    two seconds more and then halves the time of a network of many small operations.
     """
 
     design: Hashable
@@ -33,6 +35,7 @@ class Trainer:
     loss: str | Callable[..., object]
     metrics: Sequence[str] = ()
     devices: tuple[str, ...] = ()
+    fused: bool = False
 
     def fit(
         self,
@@ -51,7 +54,7 @@ class Trainer:
         Gives the learning curves, with a point for each round.
         """
         with _idle_lock:
-            if kept := next((each for each in _idle if each.key == (self.design, self.devices)), None):
+            if kept := next((each for each in _idle if each.key == self.key), None):
                 _idle.remove(kept)
         compiled = kept or _Compiled(self, model, steps)
         compiled.restart(model)
@@ -75,6 +78,11 @@ class Trainer:
         taken = [(steps or len(batches)) * (done + 1.0) for done in range(len(history["loss"]))]
         return curves | {"step": taken, "epoch": [step / steps_per_epoch for step in taken]}
 
+    @property
+    def key(self) -> Hashable:
+        """What two fits must share to run in the same graphs."""
+        return self.design, self.devices, self.fused
+
     def placement(self) -> AbstractContextManager[object]:
         """Put operations on the one device. With several, ``tf.distribute`` places them."""
         return tf.device(self.devices[0]) if len(self.devices) == 1 else nullcontext()
@@ -93,7 +101,7 @@ class _Compiled:
     """A copy of a network, with its optimizer and traced graphs."""
 
     def __init__(self, trainer: Trainer, model: keras.Model, steps: int | None) -> None:
-        self.key, several = (trainer.design, trainer.devices), len(trainer.devices) > 1
+        self.key, several = trainer.key, len(trainer.devices) > 1
         strategy = (
             tf.distribute.MirroredStrategy(trainer.devices) if several else tf.distribute.get_strategy()
         )
@@ -108,6 +116,8 @@ class _Compiled:
                 jit_compile=False,
             )
             optimizer.build(self.model.trainable_variables)
+        if trainer.fused and sys.platform == "linux":  # Keras's own switch refuses while runs are repeatable.
+            self.model.train_step = tf.function(self.model.train_step, jit_compile=True, autograph=False)
         self._variables += optimizer.variables
         self._new_optimizer = [variable.numpy() for variable in optimizer.variables]
         self._loss = tf.function(

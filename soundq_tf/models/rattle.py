@@ -5,12 +5,14 @@ that it expects in that.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
 from keras import KerasTensor as Tensor
 from keras import layers, ops
+from keras.initializers import GlorotUniform, VarianceScaling
 
 from soundq_tf.features import rattle as features
 from soundq_tf.features.rattle import BAND_FEATURES, BANDS, FEATURES, OVERALL_FEATURES, QUIET_SONE
@@ -24,11 +26,38 @@ _FARTHEST_DEVIATIONS = 6.0
 _RIDGE = 0.5  # in rows, so that it steadies a small table and leaves a large one alone
 
 
+@keras.saving.register_keras_serializable("soundq_tf")
+class MemberDense(keras.layers.Layer):
+    """A dense layer for each member, from (members or 1, batch, ..., inputs) to (members, batch, ..., units).
+
+    As one operation, they are traced and trained far sooner. Without a ``seed``, the weights start at 0.
+    """
+
+    def __init__(self, members: int, units: int, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.members, self.units, self.seed = members, units, seed
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        # Glorot's rule, which would otherwise count the members among the inputs.
+        start = (
+            "zeros" if self.seed is None else VarianceScaling(self.members, "fan_avg", "uniform", self.seed)
+        )
+        self.kernel = self.add_weight((self.members, input_shape[-1], self.units), start)
+        self.bias = self.add_weight((self.members, 1, self.units), "zeros")
+
+    def call(self, x: Tensor) -> Tensor:
+        rows = ops.matmul(ops.reshape(x, (x.shape[0], -1, x.shape[-1])), self.kernel) + self.bias
+        return ops.reshape(rows, (self.members, -1, *x.shape[2:-1], self.units))
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return (self.members, *input_shape[1:-1], self.units)
+
+
 def paper_network(
     standardise: Standardise, units: Sequence[int] = (512, 256, 128, 64, 32), seed: int = 0
 ) -> keras.Model:
     """Build the paper's Table 4: (batch, inputs) quantities to (batch, 1) sone."""
-    seeds = _initializers(seed)
+    seeds = map(GlorotUniform, itertools.count(seed + 1))
     x = standardise(quantities := keras.Input(standardise.shape, name="quantities"))
     for size in units:
         x = layers.Dense(size, "relu", kernel_initializer=next(seeds))(x)
@@ -41,7 +70,7 @@ def recording_regressor(examples: np.ndarray, members: int, units: int, seed: in
     Each member looks at every band beside its neighbours, and pools the bands by their loudness. It then
     places the answer between the N10 with the steady sound subtracted and the N10 as measured.
     """
-    seeds = _initializers(seed)
+    seeds = itertools.count(seed + 1)
     source = keras.Input((FEATURES,), name="features")
     overall = _scaled(source[:, 1:OVERALL_FEATURES], examples[:, 1:OVERALL_FEATURES])
     raw_bands = layers.Reshape((BANDS, BAND_FEATURES))(source[:, OVERALL_FEATURES:])
@@ -49,20 +78,23 @@ def recording_regressor(examples: np.ndarray, members: int, units: int, seed: in
     shares = ops.softmax(raw_bands[:, :, :1] * _LOUDNESS_PER_DB, axis=1)
     kept = ops.exp(source[:, features.LOG_KEPT])
 
-    def dense(x: Tensor, size: int, activation: str | None = None) -> Tensor:
-        return layers.Dense(size, activation, kernel_initializer=next(seeds))(x)
+    def dense(x: Tensor, size: int) -> Tensor:
+        return MemberDense(members, size, next(seeds))(x)
 
-    def member() -> Tensor:
-        x = layers.Conv1D(units, 3, padding="same", activation="silu", kernel_initializer=next(seeds))(bands)
-        context = dense(ops.concatenate([ops.mean(x, axis=1), ops.max(x, axis=1), overall], axis=1), units)
-        x = ops.silu(dense(x, units) + ops.expand_dims(context, 1))
-        x = ops.concatenate([ops.sum(x * shares, axis=1), ops.max(x, axis=1), overall], axis=1)
-        x = layers.Dense(3, kernel_initializer="zeros")(dense(x, 2 * units, "silu"))
-        restored = ops.sigmoid(3 * x[:, 0] - 2)
-        log_n10 = source[:, features.LOG_MEASURED] + ops.log(kept + restored * (1 - kept)) + 0.2 * x[:, 1]
-        return ops.stack([log_n10, x[:, 2] + _LOG_TYPICAL_ERROR], axis=1)
-
-    return keras.Model(source, ops.stack([member() for _ in range(members)], axis=1), name="regressor")
+    padded = ops.pad(bands, ((0, 0), (1, 1), (0, 0)))
+    x = ops.concatenate([padded[:, shift : shift + BANDS] for shift in range(3)], axis=2)
+    x, overall = (
+        ops.silu(dense(ops.expand_dims(x, 0), units)),
+        ops.repeat(ops.expand_dims(overall, 0), members, axis=0),
+    )
+    context = dense(ops.concatenate([ops.mean(x, axis=2), ops.max(x, axis=2), overall], axis=2), units)
+    x = ops.silu(dense(x, units) + ops.expand_dims(context, 2))
+    x = ops.concatenate([ops.sum(x * shares, axis=2), ops.max(x, axis=2), overall], axis=2)
+    x = MemberDense(members, 3)(ops.silu(dense(x, 2 * units)))
+    restored = ops.sigmoid(3 * x[:, :, 0] - 2)
+    log_n10 = source[:, features.LOG_MEASURED] + ops.log(kept + restored * (1 - kept)) + 0.2 * x[:, :, 1]
+    outputs = ops.stack([log_n10, x[:, :, 2] + _LOG_TYPICAL_ERROR], axis=2)
+    return keras.Model(source, ops.transpose(outputs, (1, 0, 2)), name="regressor")
 
 
 def table_regressor(
@@ -72,7 +104,7 @@ def table_regressor(
 
     The inverse hyperbolic sine stands in for the logarithm, since a quantity may be zero or negative.
     """
-    seeds = _initializers(seed)
+    seeds = itertools.count(seed + 1)
     source = keras.Input((examples.shape[1],), name="features")
     knees = 0.5 * np.abs(examples).mean(axis=0) + 1e-6
     logs = np.arcsinh(examples / knees)
@@ -82,13 +114,10 @@ def table_regressor(
     slopes = np.linalg.solve(design.T @ design + _RIDGE * np.eye(len(knees)), design.T @ log_n10)
     start = affine(scaled, np.outer(slopes, (1, 0)), (log_n10.mean(), _LOG_TYPICAL_ERROR), "power_law")
 
-    def member() -> Tensor:
-        x = scaled
-        for _ in range(2):
-            x = layers.Dense(2 * units, "silu", kernel_initializer=next(seeds))(x)
-        return start + layers.Dense(2, kernel_initializer="zeros")(x)
-
-    return keras.Model(source, ops.stack([member() for _ in range(members)], axis=1), name="regressor")
+    x = ops.expand_dims(scaled, 0)
+    for _ in range(2):
+        x = ops.silu(MemberDense(members, 2 * units, next(seeds))(x))
+    return keras.Model(source, ops.transpose(start + MemberDense(members, 2)(x), (1, 0, 2)), name="regressor")
 
 
 def regressor_loss(log_n10: Tensor, members: Tensor) -> Tensor:
@@ -121,10 +150,6 @@ def on_pressure(
 ) -> keras.Model:
     """Put a model of ``features`` between its front end and its bounds. See ``SeatLoudness``."""
     return SeatModel(SeatLoudness(model, high_pass_hz, field, margin, least_share))
-
-
-def _initializers(seed: int) -> Iterator[keras.Initializer]:
-    return (keras.initializers.GlorotUniform(seed + number) for number in itertools.count(1))
 
 
 def _deviation(examples: np.ndarray) -> np.ndarray:

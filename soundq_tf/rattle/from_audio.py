@@ -74,7 +74,7 @@ def noisy_copies(
             for channel in fold.test:
                 mixers[channel] = replace(mixers[channel], segments=segments)
     copies = min(math.ceil(noise.scored / len(mixers)), _MOST_COPIES)
-    augmented = min(math.ceil(noise.practice / len(mixers)), _MOST_AUGMENTED)
+    augmented = min(max(noise.practice // len(mixers), 1), noise.practice, _MOST_AUGMENTED)
     every = math.ceil(len(mixers) / _MOST_RELATED)
     jobs = [
         _Job(each, mixers[firsts[n]], copies, augmented, n % every == 0, workspace.cache)

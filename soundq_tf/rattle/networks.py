@@ -20,6 +20,7 @@ from soundq_tf.rattle.baselines import PaperModel, RattleEstimator
 from soundq_tf.rattle.settings import DnnSettings, RegressorSettings
 
 _VALIDATION_PARTS = 5  # A fifth of the training side, the paper's 16 % of the whole, decides when to stop.
+_WORTH_FUSING = 500  # steps
 _MOST_STEPS_PER_ROW = 2  # With more, a table of a few dozen rows is learnt by heart.
 
 
@@ -101,7 +102,10 @@ class Ensemble(RegressorSettings, RattleEstimator):
         examples = tf.data.Dataset.from_tensor_slices(_examples(values, y)).shuffle(len(y), self.seed)
         design = (values.shape[1], bool(self.inputs_), self.members, self.units, self.weight_decay)
         trainer = Trainer(
-            design, lambda: keras.optimizers.AdamW(weight_decay=self.weight_decay), models.regressor_loss
+            design,
+            lambda: keras.optimizers.AdamW(weight_decay=self.weight_decay),
+            models.regressor_loss,
+            fused=not self.inputs_ and steps > _WORTH_FUSING,
         )
         self.curves_ = trainer.fit(
             self.network_,

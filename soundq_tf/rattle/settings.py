@@ -52,7 +52,7 @@ class RegressorSettings(Settings):
     weight_decay: Annotated[float, Field(ge=0, le=10)] = 0.4
     batch_size: Units = 64
     epochs: Epochs = 30
-    min_steps: Steps = 1000
+    min_steps: Steps = 1800
 
 
 @dataclass(kw_only=True, repr=False)

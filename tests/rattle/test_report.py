@@ -52,7 +52,7 @@ def test_with_no_limit_there_are_no_verdicts_and_names_stay_text(visit, table_ru
     text = table_run.source.read_text().replace("S1,", "<b>S1</b>,").replace("spl_db", "$L_{p$")
     (table := tmp_path / "seats.csv").write_text(text)
     (config := tmp_path / "tiny.yaml").write_text(
-        "{folds: 2, dnn: {units: [4], epochs: 1}, regressor: {members: 1, units: 4, epochs: 1, min_steps: 20}}"
+        "{folds: 2, dnn: {units: [4], epochs: 1}, regressor: {members: 1, units: 4, min_steps: 1}}"
     )
     options = ["--table", table, "--input-columns", "$L_{p$", "--config", config, "--out", tmp_path / "run"]
     assert rattle.main(list(map(str, options))) == 0
