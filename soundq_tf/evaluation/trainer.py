@@ -25,9 +25,9 @@ _idle_lock = threading.Lock()
 class Trainer:
     """How a network learns. ``design`` stands for its architecture and optimizer: all but weights and seeds.
 
-    Tracing a network's graphs takes seconds, so the latest are kept, and the next fit of
-    the same design runs in them from its own starting weights. With ``fused``, XLA compiles the step, which takes
-    two seconds more and then halves the time of a network of many small operations.
+    Tracing a network's graphs takes seconds, so the latest are kept, and the next fit of the same design runs
+    in them from its own starting weights. With ``fused``, XLA compiles the step, which takes two seconds more
+    and then halves the time of a network of many small operations.
     """
 
     design: Hashable

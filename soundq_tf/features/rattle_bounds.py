@@ -17,6 +17,7 @@ _WIDEST = 50.0  # a half-width that bounds nothing, and whose exponential is fin
 MOST_CHANGE_DB = 6.0  # Half of the step in a hall that tools/study_verdicts.py tries.
 
 _CEILING = 1.02  # Noise adds loudness, but for chance.
+_ADDING, _LEAST_OWN_SHARE = 1.5, 0.5  # The power in which two rattles' N10 add, set on simulated halls.
 _LEAST_KEPT = 0.3  # Of noise alone, subtraction leaves a sixth to a third of the loudness.
 
 
@@ -66,15 +67,30 @@ def interval_end(n10_sone: float, half_width: float) -> float:
 
 
 def seat_bounds(
-    n10_sone: float, half_width: float, novel: bool, evidence: Evidence, subtraction: Bounds, settled: bool
+    n10_sone: float,
+    half_width: float,
+    novel: bool,
+    evidence: Evidence,
+    subtraction: Bounds,
+    settled: bool,
+    knocks_sone: float,
 ) -> Bounds:
-    """Bound a model's N10, less closely for a ``novel`` sound. If ``settled``, give the ``subtraction``."""
-    own = np.where(evidence.all_steady, 0.0, interval_end(n10_sone, -half_width))
+    """Bound a model's N10, less closely for a ``novel`` sound. If ``settled``, the ``subtraction`` bounds it.
+
+    The model takes the hall's own knocks for the seat's, so ``knocks_sone`` is taken off. It and the
+    subtraction then err in different ways, and their mean is better than either.
+    """
+    least_sone = _LEAST_OWN_SHARE * n10_sone
+    own_sone = np.maximum(n10_sone**_ADDING - knocks_sone**_ADDING, least_sone**_ADDING) ** (1 / _ADDING)
+    n10_sone = np.where(knocks_sone > 0, own_sone, n10_sone)
+    own_low = np.where(evidence.all_steady, 0.0, interval_end(n10_sone, -half_width))
     # Steady sound that the model gives to the seat counts half: in a dense rattle, it gives too much.
-    own = np.minimum(own, (own + evidence.subtracted_sone) / 2)
-    own = np.where(novel, np.minimum(own, evidence.transient_sone), own)
-    n10_sone, low = np.where(settled, subtraction.n10_sone, n10_sone), np.where(settled, subtraction.low, own)
+    own_low = np.minimum(own_low, (own_low + evidence.subtracted_sone) / 2)
+    own_low = np.where(novel, np.minimum(own_low, evidence.transient_sone), own_low)
+    low = np.where(settled, subtraction.low, own_low)
     high = np.where(settled, subtraction.high, evidence.measured_sone)
+    mean_sone = (np.minimum(np.maximum(n10_sone, low), high) + subtraction.n10_sone) / 2
+    n10_sone = np.where(settled, mean_sone, n10_sone)
     low = np.where(evidence.change_db > MOST_CHANGE_DB, np.minimum(low, evidence.transient_sone), low)
     return Bounds(n10_sone, low, np.maximum(n10_sone, _CEILING * high))
 

@@ -21,7 +21,7 @@ from soundq_tf.features.graph_array import unwrapped, wrapped
 from soundq_tf.features.loudness import LoudnessFromBands
 from soundq_tf.features.rattle import describe_bands
 from soundq_tf.features.rattle_bounds import Evidence, seat_bounds, seat_loudness
-from soundq_tf.features.rattle_subtraction import Background, Bounds, Fit, subtracted
+from soundq_tf.features.rattle_subtraction import Background, Bounds, Fit, knocks_sone, subtracted
 from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.features.spectra import at_least, blocks
 from soundq_tf.features.third_octaves import convolve, smoothed_powers
@@ -80,7 +80,9 @@ class SeatLoudness(keras.layers.Layer):
         n10_sone, spread = wrapped(answer["n10_sone"][0]), wrapped(answer["spread"][0])
         drowned = n10_sone < self.least_share * evidence.measured_sone
         half_width = np.where(drowned, np.inf, self.margin * spread)
-        bounds = seat_bounds(n10_sone, half_width, drowned, evidence, Bounds(*found.bounds), found.settled)
+        bounds = seat_bounds(
+            n10_sone, half_width, drowned, evidence, Bounds(*found.bounds), found.settled, found.knocks_sone
+        )
         outputs = (
             bounds.n10_sone,
             np.where(found.heard, bounds.low, 0.0),
@@ -141,7 +143,7 @@ def _measuring(high_pass_hz: float, field: str) -> tf.types.experimental.Polymor
         evidence = list(vars(Evidence.of(powers, features, SAMPLE_RATE_HZ).completed(powers)).values())[
             :-2
         ]  # less rate and fault
-        settled = fit.usable & _is_sound(background_pa)
+        settled = fit.usable & (given := _is_sound(background_pa))
         # With no background to subtract, one frame is enough. A branch would double the time of an export.
         frames = np.where(settled, powers.steps.shape[0], 1)
         bounds, settled_sone = subtracted(replace(powers, steps=powers.steps[:frames]), background, fit)
@@ -152,6 +154,7 @@ def _measuring(high_pass_hz: float, field: str) -> tf.types.experimental.Polymor
             "bounds": np.stack(list(vars(bounds).values())),
             "seat_sone": np.concatenate([settled_sone[:values], own_sone[values:]]),
             "with_noise_sone": powers.measured_sone,
+            "knocks_sone": np.where(given, knocks_sone(background, fit), 0.0),
             "settled": settled,
             "heard": _is_sound(pressure_pa),
         }

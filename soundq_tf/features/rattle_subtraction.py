@@ -1,4 +1,4 @@
-"""Bounding a seat's N10 by subtracting a background measured with the seat at rest. No model is used.
+"""Bounding a seat's N10 by subtracting a background measured with the seat at rest.
 
 Powers add, so the seat's power in each band and moment is the recording's less the hall's. The hall's power
 at that moment is not known, only its range. Taking away the least that it can be gives the upper bound, and
@@ -26,6 +26,7 @@ _LEAST_RISE_DB, _MOST_RISE_DB, _ALIKE_DB, _ALIKE_SHARE = 3.0, 9.0, 1.0, 0.35
 _LOW_SHARE = 0.95  # Where seat and hall overlap, the hall's flicker lifts the peaks that loudness follows.
 _AUDIBLE_DB, _AUDIBLE_RANGE_DB = 0.0, 40.0
 _MOST_STEP_DB = 13.0  # Beyond this, what starts during a test is taken for the seat.
+_LOUDNESS_EXPONENT = 0.3  # of power: 10 dB doubles it
 _STEADY_FRAMES = 15  # long frames: a sound that holds for 0.7 s may be the hall's
 _FLICKER = 1 + 3 * chance(LONG_S)  # how far under its mean the quietest frame of a noise lies
 
@@ -109,6 +110,12 @@ def subtracted(powers: BandPowers, background: Background, fit: Fit) -> tuple[Bo
     low, high = np.maximum(_LOW_SHARE * _n10(least_sone) - background.events_sone, 0), _n10(most_sone)
     n10_sone = np.minimum(np.maximum(_n10(usual_sone), low), high)
     return Bounds(n10_sone, low, high), usual_sone
+
+
+def knocks_sone(background: Background, fit: Fit) -> float:
+    """Give the N10 of the hall's own knocks during the recording, even by a background that is too loud."""
+    quieter = _ratio(np.minimum(fit.rise_db, 0)) ** _LOUDNESS_EXPONENT
+    return np.where(fit.same_recording, 0.0, background.events_sone * quieter)
 
 
 def steady_change_db(powers: BandPowers) -> float:

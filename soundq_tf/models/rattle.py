@@ -73,8 +73,9 @@ def recording_regressor(examples: np.ndarray, members: int, units: int, seed: in
     seeds = itertools.count(seed + 1)
     source = keras.Input((FEATURES,), name="features")
     overall = _scaled(source[:, 1:OVERALL_FEATURES], examples[:, 1:OVERALL_FEATURES])
-    raw_bands = layers.Reshape((BANDS, BAND_FEATURES))(source[:, OVERALL_FEATURES:])
-    bands = _scaled(raw_bands, examples[:, OVERALL_FEATURES:].reshape(-1, BAND_FEATURES))
+    first = OVERALL_FEATURES + BAND_FEATURES  # The lowest band holds only what leaks through the filters.
+    raw_bands = layers.Reshape((BANDS - 1, BAND_FEATURES))(source[:, first:])
+    bands = _scaled(raw_bands, examples[:, first:].reshape(-1, BAND_FEATURES))
     shares = ops.softmax(raw_bands[:, :, :1] * _LOUDNESS_PER_DB, axis=1)
     kept = ops.exp(source[:, features.LOG_KEPT])
 
@@ -82,7 +83,7 @@ def recording_regressor(examples: np.ndarray, members: int, units: int, seed: in
         return MemberDense(members, size, next(seeds))(x)
 
     padded = ops.pad(bands, ((0, 0), (1, 1), (0, 0)))
-    x = ops.concatenate([padded[:, shift : shift + BANDS] for shift in range(3)], axis=2)
+    x = ops.concatenate([padded[:, shift : shift + BANDS - 1] for shift in range(3)], axis=2)
     x, overall = (
         ops.silu(dense(ops.expand_dims(x, 0), units)),
         ops.repeat(ops.expand_dims(overall, 0), members, axis=0),

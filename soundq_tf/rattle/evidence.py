@@ -10,16 +10,17 @@ from soundq_tf.evaluation.familiarity import COARSE_FRAME_S, coarse_spectra
 from soundq_tf.features.rattle import describe_bands
 from soundq_tf.features.rattle_bands import BandMeter, BandPowers
 from soundq_tf.features.rattle_bounds import Evidence
-from soundq_tf.features.rattle_subtraction import Background, Bounds, Fit, subtracted
+from soundq_tf.features.rattle_subtraction import Background, Bounds, Fit, knocks_sone, subtracted
 from soundq_tf.io.faults import find_faults
 from soundq_tf.io.recordings import AnyRecording
 
 
 @dataclass(frozen=True)
 class Subtraction(Bounds):
-    """``doubt`` says how the background does not fit. Unless ``usable``, the figures are NaN."""
+    """``doubt`` says how the background does not fit. Unless ``usable``, the bounds are NaN."""
 
     doubt: str = ""
+    knocks_sone: float = 0.0
 
     @property
     def usable(self) -> bool:
@@ -73,12 +74,11 @@ class ChannelMeter:
         evidence = Evidence(*(np.asarray(value).item() for value in values))
         if background:
             fit = Fit.of(powers, background)
-            subtraction = Subtraction(doubt=_doubt(fit, background))
+            bounds, knocks = Bounds(), 0.0 if background.fault else float(knocks_sone(background, fit))
             if fit.usable and not background.fault:
                 bounds, own_sone = subtracted(powers, background, fit)
-                subtraction = Subtraction(
-                    float(bounds.n10_sone), float(bounds.low), float(bounds.high), subtraction.doubt
-                )
+            n10_sone, low, high = map(float, astuple(bounds))
+            subtraction = Subtraction(n10_sone, low, high, _doubt(fit, background), knocks)
         spectrum = np.average(self._spectra, axis=0, weights=self._samples)
         evidence = replace(evidence, peak_s=round(evidence.peak_s, 3))
         return Channel(Observation(features, spectrum, evidence, subtraction), powers, own_sone)

@@ -74,7 +74,8 @@ def noisy_copies(
             for channel in fold.test:
                 mixers[channel] = replace(mixers[channel], segments=segments)
     copies = min(math.ceil(noise.scored / len(mixers)), _MOST_COPIES)
-    augmented = min(max(noise.practice // len(mixers), 1), noise.practice, _MOST_AUGMENTED)
+    least = 2 if backgrounds else 1  # recorded halls vary more than the simulated ones
+    augmented = min(max(noise.practice // len(mixers), least), noise.practice, _MOST_AUGMENTED)
     every = math.ceil(len(mixers) / _MOST_RELATED)
     jobs = [
         _Job(each, mixers[firsts[n]], copies, augmented, n % every == 0, workspace.cache)

@@ -163,7 +163,7 @@ class RattleReport(RunReport):
         if not (settled := self.metrics.get("with_background")):
             return []
         return [
-            f"With a background, from another time, subtraction misses by {settled['mae']:.2f} sone. Its "
+            f"With a background, from another time, the error is {settled['mae']:.2f} sone. Its "
             f"bounds are typically {settled['median_width_sone']:.2f} sone apart, and held "
             f"{percent(settled['coverage'])} of the true values. The background was of use in "
             f"{settled['subtracted']} of the {self.metrics['rows']} noisy recordings."

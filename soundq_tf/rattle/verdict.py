@@ -75,8 +75,9 @@ def judge_sound(
         return Judgement(estimate.n10_sone, 0.0, math.inf, verdict(0, math.inf, limit_sone), False, why)
 
     settled, novel = subtraction is not None and subtraction.usable, bool(estimate.novelty)
+    hall = subtraction or Subtraction()
     bounds = seat_bounds(
-        estimate.n10_sone, estimate.half_width, novel, evidence, subtraction or Subtraction(), settled
+        estimate.n10_sone, estimate.half_width, novel, evidence, hall, settled, hall.knocks_sone
     )
     n10_sone, low, high = float(bounds.n10_sone), float(bounds.low), float(bounds.high)
     doubts = [subtraction.doubt if subtraction else ""]

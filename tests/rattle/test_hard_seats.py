@@ -143,6 +143,20 @@ def test_a_background_that_does_not_fit_is_noticed(predictor, wrong, why):
     assert (rating.verdict != "pass", rating.familiar) == (True, False)
 
 
+def test_a_background_takes_the_halls_own_clatter_off_even_if_it_is_too_loud_to_subtract(predictor):
+    for seed in range(3):
+        truth_sone, seat_pa, hall_pa, at_rest_pa = in_hall(rattle, seed)
+        clatter = rattle(np.random.default_rng(9), 12)
+        during = clatter * (seat_pa.std() / clatter.std())
+        later = np.roll(during, RATE_HZ)
+        noisy_pa = seat_pa + hall_pa + during
+        alone, fitting, loud = (
+            predictor.rate(noisy_pa, RATE_HZ, background).n10_sone - truth_sone
+            for background in (None, at_rest_pa + later, 3 * (at_rest_pa + later))
+        )
+        assert max(abs(fitting), abs(loud)) < alone
+
+
 def test_a_background_must_have_the_same_channels(predictor):
     _, seat_pa, _, at_rest_pa = in_hall(rattle, 0)
     with pytest.raises(InputError, match="same microphones"):
