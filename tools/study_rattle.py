@@ -23,6 +23,7 @@ from soundq_tf import acoustics
 from soundq_tf.console.output import show_table
 from soundq_tf.evaluation.dataset import Dataset
 from soundq_tf.evaluation.settings import load_settings
+from soundq_tf.features.runtime import start_tensorflow
 from soundq_tf.rattle.seats import simulated_seats
 from soundq_tf.rattle.settings import NoiseSettings, RattleSettings
 from soundq_tf.simulate.background import simulate_hall
@@ -117,6 +118,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="such as seats-paper or events-recorded")
     arguments = parser.parse_args()
 
+    start_tensorflow()
     sounds = ["seats", *["events"] * bool(arguments.events)]
     noises = ["paper", "varied", *["recorded"] * bool(arguments.backgrounds)]
     names, rows = arguments.only or [f"{sound}-{noise}" for sound in sounds for noise in noises], []

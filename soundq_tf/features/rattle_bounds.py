@@ -89,7 +89,11 @@ def seat_bounds(
     own_low = np.where(novel, np.minimum(own_low, evidence.transient_sone), own_low)
     low = np.where(settled, subtraction.low, own_low)
     high = np.where(settled, subtraction.high, evidence.measured_sone)
-    mean_sone = (np.minimum(np.maximum(n10_sone, low), high) + subtraction.n10_sone) / 2
+    # A model that reads under the bounds has missed the seat's steady sound: the further, the less it counts.
+    refuted_sone = np.minimum(2 * low - n10_sone, subtraction.n10_sone)
+    mean_sone = (
+        np.where(n10_sone < low, refuted_sone, np.minimum(n10_sone, high)) + subtraction.n10_sone
+    ) / 2
     n10_sone = np.where(settled, mean_sone, n10_sone)
     low = np.where(evidence.change_db > MOST_CHANGE_DB, np.minimum(low, evidence.transient_sone), low)
     return Bounds(n10_sone, low, np.maximum(n10_sone, _CEILING * high))

@@ -58,9 +58,14 @@ def test_a_moved_run_rates_each_channel_without_tensorflow(audio_run, python, tm
     assert rows.n10_sone[0] == pytest.approx(n10(KNOCKS_PA), abs=(n10(NOISY_PA) - n10(KNOCKS_PA)) / 2)
 
 
-@pytest.mark.xfail(reason="The tiny model reads 5 to 14 % high, by its seed, and subtraction alone 14 %.")
+@pytest.mark.xfail(reason="Subtraction reads 14 % high, and 128 examples do not teach the tiny model so.")
 def test_even_a_tiny_model_rates_knocks_in_white_noise_within_a_tenth(predictor):
     assert predictor.rate(NOISY_PA, RATE_HZ).n10_sone == pytest.approx(n10(KNOCKS_PA), rel=0.1)
+
+
+def test_a_fully_trained_model_rates_knocks_in_white_noise_within_a_twentieth(shared):
+    rating = load_predictor(shared / "runs_format_1" / "rattle_audio").rate(NOISY_PA, RATE_HZ)
+    assert rating.n10_sone == pytest.approx(n10(KNOCKS_PA), rel=0.05)
 
 
 def test_sample_rate_length_and_rumble_hardly_change_a_rating(predictor):

@@ -121,7 +121,7 @@ def test_a_resumed_run_measures_nothing_again_and_ends_as_an_unbroken_one(audio_
 def test_tuning_searches_in_every_fold_and_writes_settings_that_load(seat_table, tmp_path, monkeypatch):
     config, out = tmp_path / "tiny.yaml", tmp_path / "run"
     config.write_text(
-        "folds: 2\ndnn: {units: [16, 8], epochs: 1}\nregressor: {members: 1, units: 8, learning_rate: 0.9}\n"
+        "folds: 2\ndnn: {units: [16, 8], epochs: 1}\nregressor: {members: 1, learning_rate: 0.9}\n"
     )
     monkeypatch.setattr(Ensemble, "SEARCH_SPACE", {"learning_rate": (0.005,)})
     assert rattle.main([f"--table={seat_table}", f"--config={config}", "--tune=2", f"--out={out}"]) == 0
