@@ -20,7 +20,6 @@ from soundq_tf.features.scales import DESCRIPTORS, LEVEL
 from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.interior.metrics import METRICS, segment_metrics
 from soundq_tf.interior.predictor import Analysis, InteriorModel, InteriorPredictor, as_interior_predictor
-from soundq_tf.io.faults import find_faults
 from soundq_tf.io.recordings import AnyRecording
 
 _MOST_NAMED = 3
@@ -33,14 +32,13 @@ _MOST_HELD_S = 240  # over all channels
 
 @dataclass(frozen=True, eq=False)
 class _Rated:
-    """A recording, its analysis, its ``qualities`` by name, its octave levels, and any dead channel."""
+    """A recording, its analysis, its ``qualities`` by name, and its octave levels."""
 
     predictor: InteriorPredictor
     recording: AnyRecording
     analysis: Analysis
     qualities: Mapping[str, float]
     octaves_db: np.ndarray
-    fault: str
 
     @classmethod
     def of(cls, predictor: InteriorPredictor, recording: AnyRecording) -> "_Rated":
@@ -56,8 +54,7 @@ class _Rated:
             metrics.append(segment_metrics(segment.pressure_pa, names, predictor.field) if names else ())
         shares = analysis.sound.shares
         qualities = dict(zip(names, shares @ np.array(metrics), strict=True)) or analysis.values
-        fault = dead_channel(recording, analysis)
-        return cls(predictor, recording, analysis, qualities, decibels(shares @ np.array(powers)), fault)
+        return cls(predictor, recording, analysis, qualities, decibels(shares @ np.array(powers)))
 
     def points_by_cut(self, cuts_db: np.ndarray) -> np.ndarray:
         """Give what each octave's cut, alone, adds to the score."""
@@ -111,12 +108,6 @@ def compare(
     return table
 
 
-def dead_channel(recording: AnyRecording, analysis: Analysis) -> str:
-    """Name any dead channel of an unfamiliar sound. Its silence would earn the best score."""
-    faults = () if analysis.rating.familiar else find_faults(recording)
-    return "; ".join(fault.cause for fault in faults if fault.kind == "dead")
-
-
 def _row(first: _Rated, other: _Rated) -> Row:
     rating, scale = other.analysis.rating, first.predictor.scale
     difference = rating.score - first.analysis.rating.score
@@ -124,9 +115,9 @@ def _row(first: _Rated, other: _Rated) -> Row:
     result = "better" if difference * scale.better > 0 else "worse"
     if "best" not in scale.ends:  # an attribute, such as sportiness
         result = "higher" if difference > 0 else "lower"
-    if abs(difference) <= doubt or first.fault or other.fault:
+    if abs(difference) <= doubt or first.analysis.fault or other.analysis.fault:
         result = "unclear"
-    why = other.fault or rating.why or "the reference is unfamiliar" * (not first.analysis.rating.familiar)
+    why = rating.why or "the reference is unfamiliar" * (not first.analysis.rating.familiar)
     return {
         "file": other.recording.name,
         "difference": difference,

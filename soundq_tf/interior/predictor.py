@@ -22,6 +22,7 @@ from soundq_tf.features.shapes import SAMPLE_RATE_HZ
 from soundq_tf.interior.annoyance import Annoyance
 from soundq_tf.interior.metrics import segment_metrics
 from soundq_tf.interior.migration import migrated
+from soundq_tf.io.faults import Fault, find_faults
 from soundq_tf.io.matching import read_predictors
 from soundq_tf.io.names import listed
 from soundq_tf.io.recordings import AnyRecording, Recording
@@ -50,13 +51,14 @@ class Analysis:
     """A recording's ``rating``, and what lies behind it.
 
     ``half_width`` is the interval's, before the ends of the scale clip it. ``values`` holds the descriptors,
-    pooled over the segments, and the run's own predictors.
+    pooled over the segments, and the run's own predictors. ``fault`` names any dead or stuck channel.
     """
 
     rating: InteriorRating
     half_width: float
     sound: Described
     values: dict[str, float]
+    fault: str = ""
 
 
 class InteriorPredictor(Predictor):
@@ -183,20 +185,27 @@ class InteriorPredictor(Predictor):
             *self._analysed(self.segments(recording)), strict=True
         )
         descriptors = dict(zip(self._descriptors, np.transpose(values), strict=True))
-        sound = Described(descriptors, np.array(powers), pooling.shares(channels, weights_s))
+        faults, shares = self._faults(recording, powers), np.zeros(len(channels))
+        # Silence would earn the best score, so as in training, a channel that failed is left out.
+        working = ~np.isin(channels, [fault.index for fault in faults])
+        (rows,) = np.nonzero(working | ~working.any())
+        shares[rows] = pooling.shares(np.take(channels, rows), np.take(weights_s, rows))
+        sound = Described(descriptors, np.array(powers), shares)
         half_width = self._margin * self.domain.widening(sound)
 
         reasons = self.domain.reasons(sound)
-        row = max(range(len(reasons)), key=lambda row: len(reasons[row]))
+        row = max(rows, key=lambda row: len(reasons[row]))
         why = "; ".join(reasons[row][:_MOST_REASONS])
         place = [f"channel {recording.channels[channels[row]]}"] * (len(recording.channels) > 1)
         place += [f"from {starts_s[row]:.0f} s"] * (len(channels) > len(recording.channels))
         if why and place and not all(reasons):
             why += f" ({', '.join(place)})"
-        why = "; ".join(filter(None, [why, *self._covariates.reasons(self._given)]))
-        pooled = {name: float(sound.shares @ each) for name, each in descriptors.items()}
+        fault = "; ".join(each.cause for each in faults)
+        left_out = fault + ", so it is left out" * bool(faults and working.any())
+        why = "; ".join(filter(None, [left_out, why, *self._covariates.reasons(self._given)]))
+        pooled = {name: float(shares @ each) for name, each in descriptors.items()}
         pooled |= self._covariates.encode(self._given, "The recording")
-        return Analysis(self.rating(sound.shares @ scores, half_width, why), half_width, sound, pooled)
+        return Analysis(self.rating(shares @ scores, half_width, why), half_width, sound, pooled, fault)
 
     def rating(self, score: float, half_width: float, why: str) -> InteriorRating:
         """Put a score and its interval on the scale."""
@@ -238,6 +247,13 @@ class InteriorPredictor(Predictor):
         before, after = (self._posterior((way + side).reshape(-1, len(names))) for side in (-step, step))
         points = self.scale.from_annoyance(after) - self.scale.from_annoyance(before)
         return dict(zip(names, points.reshape(_WAY_STEPS, -1).sum(axis=0).tolist(), strict=True))
+
+    def _faults(self, recording: AnyRecording, powers: Sequence[np.ndarray]) -> list[Fault]:
+        """Look for dead and stuck channels, which takes another reading, once a segment is oddly quiet."""
+        spectra = self.domain.spectra
+        if min(spectra.gaps_db(each)[0] for each in powers) >= -spectra.level_margin_db:
+            return []
+        return [fault for fault in find_faults(recording) if fault.kind != "clipped"]
 
     def _inputs_of(self, *analyses: Analysis) -> np.ndarray:
         """Give (analyses, 1, the posterior's inputs)."""

@@ -15,7 +15,6 @@ from soundq_tf import acoustics
 from soundq_tf.analysis.inputs import Reading, SpeedSource, SpeedTable, as_recordings, naming
 from soundq_tf.analysis.order_tracking import OrderSettings
 from soundq_tf.errors import InputError
-from soundq_tf.interior.comparing import dead_channel
 from soundq_tf.interior.cuts import Cuts
 from soundq_tf.interior.predictor import (
     InteriorModel,
@@ -200,7 +199,7 @@ def _read(recording: AnyRecording, settings: OrderSettings) -> tuple[Recording, 
 
 def _searched(predictor: InteriorPredictor, cuts: Cuts, score: float) -> Target:
     search = Search(predictor, cuts, score)
-    if fault := dead_channel(cuts.sound, search.start.analysis):
+    if fault := search.start.analysis.fault:
         remedy = (
             "Choose the others with `channels`." if len(cuts.sound.channels) > 1 else "Check the recording."
         )

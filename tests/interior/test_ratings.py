@@ -125,10 +125,11 @@ def test_one_ear_gets_a_note_that_the_run_learnt_from_two(predictor, hvac, caplo
     assert "left: has 1 channel, and the run learnt from recordings of 2" in caplog.text
 
 
-def test_a_dead_ear_is_not_familiar(predictor, hvac):
-    rating = predictor.rate(hvac[6] * [[1], [0]], RATE_HZ)
+def test_a_dead_ear_is_named_and_left_out(predictor, hvac):
+    rating, live = predictor.rate(hvac[6] * [[1], [0]], RATE_HZ), predictor.rate(hvac[6][0], RATE_HZ)
+    assert (rating.score, rating.low, rating.high) == pytest.approx((live.score, live.low, live.high))
     assert not rating.familiar
-    assert "channel 2" in rating.why
+    assert "channel 2 is dead" in rating.why
 
 
 def test_the_keras_model_of_format_1_hears_as_it_did(shared, hvac):
