@@ -79,7 +79,7 @@ def fit_annoyance(
     if earlier is not None:
         prior = _updated(prior, np.linalg.solve(to_standard, _weights_on(terms, earlier).T).T, earlier.shares)
     line, subsets = (_Noise(parts, size, errors, groups, alike) for parts in (_LINE_PARTS, _SUBSET_PARTS))
-    of_hypothesis = np.minimum(np.arange(prior.log_chance.shape[1]), 1)
+    of_hypothesis = np.minimum(np.arange(prior.log_chance.shape[1]), 1)  # all but the first are subsets
 
     solver = SpikeSlab(prior.weights)
     limits = LIMITS[:, None]
@@ -136,10 +136,8 @@ class _Noise:
         own, misfits = np.eye(len(standard_errors)), (size * _MISFITS) ** 2
         grouped = own if groups is None else np.equal.outer(groups, groups)
         patterns = np.tensordot(parts, [own if alike is None else alike, grouped, own], axes=1)
-        self.misfits, self.shared = (
-            np.tile(misfits, len(parts)),
-            np.outer(np.array(parts)[:, 0], misfits).ravel(),
-        )
+        self.misfits = np.tile(misfits, len(parts))
+        self.shared = np.outer(np.array(parts)[:, 0], misfits).ravel()
         # Along these axes both a pattern and the jury's own error are diagonal, whatever the size.
         errors, axes = zip(*(eigh(own * standard_errors**2, pattern) for pattern in patterns), strict=True)
         self._axes, self._variances = np.array(axes), np.array(errors)[:, None] + misfits[:, None]

@@ -1,13 +1,16 @@
 """The models that use the pretrained network: the default, and the network on its own."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 
+from soundq_tf.evaluation.folds import grouped_folds
 from soundq_tf.evaluation.results import Figures
 from soundq_tf.features.scales import DESCRIPTORS
 from soundq_tf.interior.annoyance import Array
@@ -21,6 +24,10 @@ if TYPE_CHECKING:
 NETWORK = "pretrained_network"
 """The regression's input for what the network hears and no descriptor holds."""
 
+LEAST_RECORDINGS = 40
+"""Fewer cannot give evidence for so many features."""
+
+_INNER_FOLDS = 4
 _MOST_ERROR = 0.9  # of that without the network; for a smaller gain it is not worth its time
 
 
@@ -41,23 +48,40 @@ class Combined(Perceptual):
         return [name for name in self.hearing_.terms.names if name not in DESCRIPTORS]
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        self.probe_: Probe | None = None
-        self.hearing_ = super().fit(X, y, groups).posterior_
-        names, means, remainder = self.names_, self.means_, self.remainder_
-        features = mean_values(X, list(X["embedding"]))[:, len(DESCRIPTORS) :]
-        annoyance = self.scale.to_annoyance(np.asarray(y))
-        if found := fit_probe(self._terms(means), features, annoyance, numbered(groups, len(y))):
-            probe, unseen = found
-            self._regress([*names, NETWORK], np.insert(means, len(names), unseen, axis=1), X, y, groups)
-            if self.remainder_.unseen_error <= _MOST_ERROR * remainder.unseen_error:
-                self.probe_ = probe
-            else:
-                self.posterior_, self.means_, self.remainder_ = self.hearing_, means, remainder
+        data = X, np.asarray(y), numbered(groups, len(y))
+        self._without_probe(*data)
+        if len(y) >= LEAST_RECORDINGS and self._with_probe(*data).probe_ and not self._probe_pays(*data):
+            self._without_probe(*data)
         return self
 
     def card(self) -> Figures:
         """Later runs start from the descriptors' equation, since a probe means nothing to them."""
         return {"posterior": self.hearing_.to_dict()}
+
+    def _without_probe(self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Self:
+        self.probe_: Probe | None = None
+        self.hearing_ = super().fit(X, y, groups).posterior_
+        return self
+
+    def _with_probe(self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Self:
+        """Add a probe to a fit without one, if the scores give evidence for it."""
+        features = mean_values(X, list(X["embedding"]))[:, len(DESCRIPTORS) :]
+        if found := fit_probe(self._terms(self.means_), features, self.scale.to_annoyance(y), groups):
+            self.probe_, unseen = found
+            means = np.insert(self.means_, len(self.names_), unseen, axis=1)
+            self._regress([*self.names_, NETWORK], means, X, y, groups)
+        return self
+
+    def _probe_pays(self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> bool:
+        """Cross-validate both ways, since evidence alone is fooled by few groups and many features."""
+        without, with_probe = np.zeros((2, len(y)))
+        for fold in grouped_folds(groups, _INNER_FOLDS, 0):
+            rest, unseen = (X.iloc[fold.train], y[fold.train], groups[fold.train]), X.iloc[fold.test]
+            inner = copy(self)._without_probe(*rest)
+            without[fold.test] = np.abs(inner.predict(unseen) - y[fold.test])
+            with_probe[fold.test] = np.abs(inner._with_probe(*rest).predict(unseen) - y[fold.test])
+        gains = np.bincount(groups, _MOST_ERROR * without - with_probe)
+        return bool(gains.mean() > sem(gains))
 
     def _values(self, X: pd.DataFrame, names: Sequence[str]) -> list[np.ndarray]:
         heard = self._heard(X, [name for name in names if name != NETWORK])

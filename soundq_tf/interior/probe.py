@@ -15,10 +15,6 @@ from scipy.linalg import eigh, solve
 from scipy.stats import zscore
 
 from soundq_tf.interior.annoyance import Array
-from soundq_tf.interior.remainder import unseen_residuals
-
-LEAST_RECORDINGS = 40
-"""Fewer cannot give evidence for so many features."""
 
 _LEAST_LOG_ODDS = 5.0
 # Prior variances, over that of the noise: of a term's weight, of a group's offset, and of the features.
@@ -43,7 +39,8 @@ class Probe:
 
     def __call__(self, terms: Array, features: Array, ops: ModuleType = np) -> Array:
         """Turn (sounds, terms) and (sounds, features) into (sounds, 1). For tensors, give ``keras.ops``."""
-        low, high, direction, curve = map(np.float32, (self.low, self.high, self.direction, self.curve))
+        arrays = self.low, self.high, self.direction, self.curve
+        low, high, direction, curve = (each.astype("float32") for each in arrays)
         held = ops.minimum(ops.maximum(ops.concatenate([terms, features], axis=1), low), high)
         position = ops.matmul(held, direction[:, None]) + self.offset
         return ops.matmul(_shapes(position, ops), curve[:, None])
@@ -67,9 +64,7 @@ def fit_probe(
     """
     columns, count = np.hstack([terms, features], dtype=float), terms.shape[1]
     centre, deviation = columns.mean(axis=0), columns.std(axis=0)
-    if len(groups) < LEAST_RECORDINGS or not (
-        np.ptp(groups) and np.ptp(annoyance) and deviation[count:].any()
-    ):
+    if not (np.ptp(groups) and np.ptp(annoyance) and deviation[count:].any()):
         return None
     # The features share one unit, so that one that hardly stirs counts for little.
     unit = np.where(np.arange(len(centre)) < count, deviation + 1e-9, np.linalg.norm(deviation[count:]))
@@ -95,6 +90,14 @@ def fit_probe(
     offset = float(-centre @ direction - position.mean() / position.std())
     low, high = columns.min(axis=0) - deviation, columns.max(axis=0) + deviation
     return Probe(low, high, direction, offset, curve), _shapes(zscore(position)[:, None], np) @ curve
+
+
+def unseen_residuals(precision: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Give the error on each group of a Gaussian process fitted to the others. It takes no further fit."""
+    weights, residuals = precision @ targets, np.zeros(len(targets))
+    for rows in (np.flatnonzero(groups == group) for group in np.unique(groups)):
+        residuals[rows] = solve(precision[np.ix_(rows, rows)], weights[rows])
+    return residuals
 
 
 def _shapes(position: Array, ops: ModuleType) -> Array:

@@ -23,12 +23,11 @@ from soundq_tf.features.scales import DESCRIPTORS
 from soundq_tf.interior import assessment
 from soundq_tf.interior.baselines import LevelLine, MetricRegression
 from soundq_tf.interior.columns import COLUMNS
-from soundq_tf.interior.combined import Combined, Pretrained
+from soundq_tf.interior.combined import LEAST_RECORDINGS, Combined, Pretrained
 from soundq_tf.interior.data import RatedRecordings, rated_recordings, recording_table, split_predictors
 from soundq_tf.interior.estimator import InteriorEstimator
 from soundq_tf.interior.perceptual import Compact, Perceptual
 from soundq_tf.interior.predictor import InteriorPredictor
-from soundq_tf.interior.probe import LEAST_RECORDINGS
 from soundq_tf.interior.ranking import ranked_recordings
 from soundq_tf.interior.settings import InteriorSettings, NetworkName, NetworkSettings
 from soundq_tf.interior.warm_start import save_fingerprints, warm_started

@@ -34,7 +34,7 @@ class Likeness:
         centre, variance = values.mean(axis=0), values.var(axis=0)
         bands, character = np.isin(names, SPECTRUM), np.isin(names, _CHARACTER)
         gain = np.zeros(len(names))
-        for column in np.flatnonzero(character):
+        for column in np.flatnonzero(character).tolist():
             noticeable = DESCRIPTORS[names[column]].noticeable(centre[column])
             gain[column] = (variance[column] + noticeable**2) ** -0.5
         gain /= np.sqrt(max(gain**2 @ variance, 1))
@@ -52,14 +52,10 @@ class Likeness:
 
 @dataclass(frozen=True)
 class Remainder:
-    """Adds to the equation's annoyance what each training sound was misjudged by, as far as it is alike.
-
-    ``unseen_error`` is the mean error of both on training groups, when the remainder is fitted without each.
-    """
+    """Adds to the equation's annoyance what each training sound was misjudged by, as far as it is alike."""
 
     likeness: Likeness
     weights: np.ndarray
-    unseen_error: float
 
     def __call__(self, values: Array, ops: ModuleType = np) -> Array:
         """Turn (sounds, names) into (sounds,). For tensors, give ``keras.ops``."""
@@ -77,14 +73,5 @@ def fit_remainder(
     """Fit the ``equation``'s residuals. It was given ``alike``, and has found how much like sounds share."""
     shared, rest = equation.shared_misfit**2, equation.misfit**2 - equation.shared_misfit**2
     covariance = shared * alike + rest / 2 * (groups[:, None] == groups)
-    precision = np.linalg.inv(covariance + np.diag(rest / 2 + standard_errors**2))
-    unseen_error = float(np.abs(unseen_residuals(precision, residuals, groups)).mean())
-    return Remainder(likeness, shared * precision @ residuals, unseen_error)
-
-
-def unseen_residuals(precision: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Give the error on each group of a Gaussian process fitted to the others. It takes no further fit."""
-    weights, residuals = precision @ targets, np.zeros(len(targets))
-    for rows in (np.flatnonzero(groups == group) for group in np.unique(groups)):
-        residuals[rows] = solve(precision[np.ix_(rows, rows)], weights[rows])
-    return residuals
+    covariance += np.diag(rest / 2 + standard_errors**2)
+    return Remainder(likeness, shared * solve(covariance, residuals, assume_a="pos"))

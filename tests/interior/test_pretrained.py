@@ -12,8 +12,8 @@ from soundq_tf.deploy.session import OnnxModel
 from soundq_tf.evaluation.settings import load_settings
 from soundq_tf.features.pipeline import traced
 from soundq_tf.features.scales import DESCRIPTORS
-from soundq_tf.interior.combined import NETWORK
-from soundq_tf.interior.probe import LEAST_RECORDINGS, fit_probe
+from soundq_tf.interior.combined import LEAST_RECORDINGS, NETWORK, Combined
+from soundq_tf.interior.probe import fit_probe, unseen_residuals
 from soundq_tf.interior.settings import InteriorSettings, NetworkSettings
 from soundq_tf.models.pretrained import WEIGHTS, embedder
 from soundq_tf.simulate.mixtures import random_mixtures
@@ -158,6 +158,27 @@ def test_a_probe_finds_a_direction_and_does_not_follow_it_far(width):
 def test_a_probe_learns_a_taste_that_is_all_or_nothing():
     *_, unseen, minded = probed(np.sign)
     assert np.corrcoef(unseen, minded)[0, 1] > 0.9  # no straight line on a normal cause passes 0.8
+
+
+def test_the_error_on_a_group_is_that_of_a_fit_without_it():
+    random, groups = np.random.default_rng(5), np.arange(12) % 3
+    factors, targets, out = random.normal(size=(12, 4)), random.normal(size=12), groups == 1
+    covariance = factors @ factors.T + np.eye(12)
+    refitted = covariance[out][:, ~out] @ np.linalg.solve(covariance[~out][:, ~out], targets[~out])
+    found = unseen_residuals(np.linalg.inv(covariance), targets, groups)
+    assert found[out] == pytest.approx(targets[out] - refitted)
+
+
+def test_a_probe_that_only_seems_to_help_is_dropped(ticking, monkeypatch):
+    def knows_the_answers(terms, features, annoyance, groups):
+        return (lambda _, features, ops: features[:, :1]), annoyance
+
+    sounds, _, scores = ticking
+    model = sq.InteriorRegressor(scale=(1, 10), networks=())
+    data = model.prepare(sounds[:LEAST_RECORDINGS], scores[:LEAST_RECORDINGS])
+    X = model.measured(data.X, ["descriptors", "embedding"])
+    monkeypatch.setattr("soundq_tf.interior.combined.fit_probe", knows_the_answers)
+    assert NETWORK not in Combined(scale=data.scale).fit(X, data.y).names_
 
 
 def test_mixtures_depend_on_their_seed_alone_and_span_the_levels():

@@ -3,7 +3,7 @@ import pytest
 
 from soundq_tf.features.scales import DESCRIPTORS, SPECTRUM
 from soundq_tf.interior.annoyance_fit import fit_annoyance
-from soundq_tf.interior.remainder import Likeness, fit_remainder, unseen_residuals
+from soundq_tf.interior.remainder import Likeness, fit_remainder
 
 NAMES = [*DESCRIPTORS, *SPECTRUM]
 DESCRIBED = len(DESCRIPTORS)
@@ -58,12 +58,3 @@ def test_it_does_not_learn_the_noise_of_a_jury():
 def test_identical_sounds_are_wholly_alike():
     values = np.ones((5, len(NAMES)))
     assert Likeness.of(values, NAMES)(values) == pytest.approx(1)
-
-
-def test_the_error_on_a_group_is_that_of_a_fit_without_it():
-    random, groups = np.random.default_rng(5), np.arange(12) % 3
-    factors, targets, out = random.normal(size=(12, 4)), random.normal(size=12), groups == 1
-    covariance = factors @ factors.T + np.eye(12)
-    refitted = covariance[out][:, ~out] @ np.linalg.solve(covariance[~out][:, ~out], targets[~out])
-    found = unseen_residuals(np.linalg.inv(covariance), targets, groups)
-    assert found[out] == pytest.approx(targets[out] - refitted)
