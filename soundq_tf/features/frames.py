@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 from functools import singledispatch
+from typing import cast
 
 import numpy as np
+
+
+def either(condition: bool, chosen: float, otherwise: float) -> float:
+    """Choose between two numbers as a graph can, with no ``if``."""
+    return cast(float, np.where(condition, chosen, otherwise))
 
 
 def grouped(values: np.ndarray, size: int) -> np.ndarray:

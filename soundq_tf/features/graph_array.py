@@ -101,8 +101,8 @@ def _operation(function: Any) -> Callable[..., tf.Tensor]:
     return _OWN.get(function) or getattr(ops, function.__name__)
 
 
-@frames.sliding.register
-def _(values: GraphArray, size: int, combine: np.ufunc) -> GraphArray:
+@frames.sliding.register(GraphArray)
+def _(values: GraphArray, size: int, combine: np.ufunc) -> Any:  # type: ignore[misc]
     """One pooling takes the place of a dozen slices."""
     pool = partial(tf.nn.avg_pool1d if combine is np.add else tf.nn.max_pool1d, ksize=size, strides=1)
     sign = -1.0 if combine is np.minimum else 1.0

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from soundq_tf.features.frames import exceeded
+from soundq_tf.features.frames import either, exceeded
 from soundq_tf.features.rattle import LOG_KEPT, LOG_KEPT_TRACKING, MEASURED_SONE, QUIET_SONE, subtracted_sone
 from soundq_tf.features.rattle_bands import LOUDNESS_S, BandPowers
 from soundq_tf.features.rattle_subtraction import Bounds, steady_change_db, transient_sone
@@ -18,6 +18,7 @@ MOST_CHANGE_DB = 6.0  # Half of the step in a hall that tools/study_verdicts.py 
 
 _CEILING = 1.02  # Noise adds loudness, but for chance.
 _ADDING, _LEAST_OWN_SHARE = 1.5, 0.5  # The power in which two rattles' N10 add, set on simulated halls.
+_LEAST_SECOND = 0.9  # of the subtraction's N10, which alone hears the seat's steady sound
 _LEAST_KEPT = 0.3  # Of noise alone, subtraction leaves a sixth to a third of the loudness.
 
 
@@ -49,7 +50,7 @@ class Evidence:
             np.max(powers.measured_sone),
             np.argmax(powers.measured_sone) * LOUDNESS_S,
             np.minimum(features[LOG_KEPT], features[LOG_KEPT_TRACKING]) < float(np.log(_LEAST_KEPT)),
-            subtracted_sone(features),
+            subtracted_sone(features[None])[0],
             steady_change_db(powers),
             0.0,
             sample_rate_hz,
@@ -80,23 +81,26 @@ def seat_bounds(
     The model takes the hall's own knocks for the seat's, so ``knocks_sone`` is taken off. It and the
     subtraction then err in different ways, and their mean is better than either.
     """
-    least_sone = _LEAST_OWN_SHARE * n10_sone
-    own_sone = np.maximum(n10_sone**_ADDING - knocks_sone**_ADDING, least_sone**_ADDING) ** (1 / _ADDING)
-    n10_sone = np.where(knocks_sone > 0, own_sone, n10_sone)
-    own_low = np.where(evidence.all_steady, 0.0, interval_end(n10_sone, -half_width))
+    own_sone = _less_knocks(n10_sone, knocks_sone)
+    own_low = either(evidence.all_steady, 0.0, interval_end(own_sone, -half_width))
     # Steady sound that the model gives to the seat counts half: in a dense rattle, it gives too much.
     own_low = np.minimum(own_low, (own_low + evidence.subtracted_sone) / 2)
-    own_low = np.where(novel, np.minimum(own_low, evidence.transient_sone), own_low)
-    low = np.where(settled, subtraction.low, own_low)
-    high = np.where(settled, subtraction.high, evidence.measured_sone)
+    own_low = either(novel, np.minimum(own_low, evidence.transient_sone), own_low)
+    low = either(settled, subtraction.low, own_low)
+    high = either(settled, subtraction.high, evidence.measured_sone)
+
     # A model that reads under the bounds has missed the seat's steady sound: the further, the less it counts.
-    refuted_sone = np.minimum(2 * low - n10_sone, subtraction.n10_sone)
-    mean_sone = (
-        np.where(n10_sone < low, refuted_sone, np.minimum(n10_sone, high)) + subtraction.n10_sone
-    ) / 2
-    n10_sone = np.where(settled, mean_sone, n10_sone)
-    low = np.where(evidence.change_db > MOST_CHANGE_DB, np.minimum(low, evidence.transient_sone), low)
+    second_sone = either(n10_sone < low, np.minimum(2 * low - n10_sone, subtraction.n10_sone), n10_sone)
+    second_sone = _less_knocks(np.maximum(second_sone, _LEAST_SECOND * subtraction.n10_sone), knocks_sone)
+    mean_sone = (np.minimum(np.maximum(second_sone, low), high) + subtraction.n10_sone) / 2
+    n10_sone = either(settled, mean_sone, own_sone)
+    low = either(evidence.change_db > MOST_CHANGE_DB, np.minimum(low, evidence.transient_sone), low)
     return Bounds(n10_sone, low, np.maximum(n10_sone, _CEILING * high))
+
+
+def _less_knocks(n10_sone: float, knocks_sone: float) -> float:
+    rest = np.maximum(n10_sone**_ADDING - knocks_sone**_ADDING, (_LEAST_OWN_SHARE * n10_sone) ** _ADDING)
+    return either(knocks_sone > 0, rest ** (1 / _ADDING), n10_sone)
 
 
 def seat_loudness(n10_sone: float, subtracted_sone: np.ndarray, measured_sone: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from soundq_tf import acoustics
 from soundq_tf.acoustics._filter_bank import BAND_COUNT
 from soundq_tf.features import rattle_bands as bands
 from soundq_tf.features import zwicker
-from soundq_tf.features.frames import grouped
+from soundq_tf.features.frames import either, grouped
 from soundq_tf.features.graph_array import unwrapped, wrapped
 from soundq_tf.features.loudness import LoudnessFromBands
 from soundq_tf.features.rattle import describe_bands
@@ -75,11 +75,11 @@ class SeatLoudness(keras.layers.Layer):
     def bound(self, answer: Named, measured: Named) -> dict[str, Tensor]:
         """Give the outputs for one clip, from the model's ``answer``."""
         found = SimpleNamespace(**{name: wrapped(value) for name, value in measured.items()})
-        evidence = Evidence(*found.evidence, SAMPLE_RATE_HZ)
+        evidence = Evidence(*found.evidence)
         evidence = replace(evidence, all_steady=evidence.all_steady > 0)
         n10_sone, spread = wrapped(answer["n10_sone"][0]), wrapped(answer["spread"][0])
         drowned = n10_sone < self.least_share * evidence.measured_sone
-        half_width = np.where(drowned, np.inf, self.margin * spread)
+        half_width = either(drowned, np.inf, self.margin * spread)
         bounds = seat_bounds(
             n10_sone, half_width, drowned, evidence, Bounds(*found.bounds), found.settled, found.knocks_sone
         )
@@ -140,17 +140,15 @@ def _measuring(high_pass_hz: float, field: str) -> tf.types.experimental.Polymor
     def measure(pressure_pa: Tensor, background_pa: Tensor) -> dict[str, Tensor]:
         powers, background = powers_of(pressure_pa), Background.of(powers_of(background_pa))
         (features, own_sone), fit = describe_bands(powers), Fit.of(powers, background)
-        evidence = list(vars(Evidence.of(powers, features, SAMPLE_RATE_HZ).completed(powers)).values())[
-            :-2
-        ]  # less rate and fault
+        evidence = Evidence.of(powers, features, SAMPLE_RATE_HZ).completed(powers)
         settled = fit.usable & (given := _is_sound(background_pa))
         # With no background to subtract, one frame is enough. A branch would double the time of an export.
         frames = np.where(settled, powers.steps.shape[0], 1)
         bounds, settled_sone = subtracted(replace(powers, steps=powers.steps[:frames]), background, fit)
-        values = settled.astype(int) * own_sone.shape[0]
+        values = np.where(settled, own_sone.shape[0], 0)
         found = {
             "features": features[None],
-            "evidence": np.stack([each.astype(float) for each in evidence]),
+            "evidence": np.stack([1.0 * value for name, value in vars(evidence).items() if name != "fault"]),
             "bounds": np.stack(list(vars(bounds).values())),
             "seat_sone": np.concatenate([settled_sone[:values], own_sone[values:]]),
             "with_noise_sone": powers.measured_sone,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from soundq_tf.features.frames import exceeded, opened, quantiles, sliding, smoothed
+from soundq_tf.features.frames import either, exceeded, opened, quantiles, sliding, smoothed
 from soundq_tf.features.rattle import gated_gain, noise_floor
 from soundq_tf.features.rattle_bands import LONG_S, BandPowers, chance, decibels
 
@@ -115,7 +115,7 @@ def subtracted(powers: BandPowers, background: Background, fit: Fit) -> tuple[Bo
 def knocks_sone(background: Background, fit: Fit) -> float:
     """Give the N10 of the hall's own knocks during the recording, even by a background that is too loud."""
     quieter = _ratio(np.minimum(fit.rise_db, 0)) ** _LOUDNESS_EXPONENT
-    return np.where(fit.same_recording, 0.0, background.events_sone * quieter)
+    return either(fit.same_recording, 0.0, background.events_sone * quieter)
 
 
 def steady_change_db(powers: BandPowers) -> float:
