@@ -28,7 +28,8 @@ def to_onnx(
     # Otherwise tf2onnx copies the whole graph before each of its passes, which takes longer than they do.
     os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "false")
     model, _ = tf2onnx.convert.from_function(function, signature, opset=OPSET, custom_rewriter=[lower_rffts])
-    _pack_constants(model.graph)
+    _pack_rows(model.graph)
+    _pack_whole_numbers(model.graph)
     describe(model, about or {})
     return model
 
@@ -154,8 +155,19 @@ def shorten_names(model: onnx.ModelProto) -> None:
             graphs += [attribute.g for attribute in node.attribute if attribute.HasField("g")]
 
 
-def _pack_constants(graph: onnx.GraphProto) -> None:
-    """Store the constants that are small whole numbers, such as which lines a band holds, in fewer bytes."""
+def _pack_rows(graph: onnx.GraphProto) -> None:
+    """Store each row once, of a matrix that mostly repeats them, as one that sums lines into bands does."""
+    for tensor in [each for each in graph.initializer if len(each.dims) == 2]:
+        rows, index = np.unique(values := onnx.numpy_helper.to_array(tensor), axis=0, return_inverse=True)
+        if values.nbytes >= _WORTH_PACKING and 4 * len(rows) < len(values):
+            names = [tensor.name + "_rows", tensor.name + "_index"]
+            graph.node.insert(0, onnx.helper.make_node("Gather", names, [tensor.name]))
+            tensor.CopyFrom(onnx.numpy_helper.from_array(rows, names[0]))
+            graph.initializer.append(onnx.numpy_helper.from_array(index.ravel(), names[1]))
+
+
+def _pack_whole_numbers(graph: onnx.GraphProto) -> None:
+    """Store the constants that are small whole numbers in fewer bytes. A runtime unpacks them as it loads."""
     for tensor in graph.initializer:
         values = onnx.numpy_helper.to_array(tensor)
         if values.nbytes < _WORTH_PACKING or values.itemsize < 4 or not np.abs(values).max() < 2**15:
