@@ -174,7 +174,7 @@ def test_bad_options_are_named(recipe, interior_files, interior_run, tmp_path, c
     recipe(settings={"epochs": 3}, status=2)
     assert "unknown setting 'epochs'" in capsys.readouterr().err
     recipe("--target-score", 70, status=2)
-    assert "--target-score of 70 is not on the --scale, 1 to 10" in capsys.readouterr().err
+    assert "--target-score of 70 is not on the jury's scale, 1 to 10" in capsys.readouterr().err
     recipe("--out", interior_run, status=2)
     assert "never overwritten" in capsys.readouterr().err
     files = ["--audio", interior_files.audio, "--ratings", interior_files.ratings, "--out", tmp_path / "run"]
