@@ -33,9 +33,9 @@ from soundq_tf.deploy.explain import OCTAVES_HZ, peaking_filter
 from soundq_tf.evaluation.domain import Described
 from soundq_tf.evaluation.familiarity import coarse_spectra
 from soundq_tf.evaluation.intervals import conformal_margin
-from soundq_tf.features.scales import DESCRIPTORS, LEVEL
-from soundq_tf.interior.annoyance_fit import fit_annoyance
+from soundq_tf.features.scales import DESCRIPTORS, LEVEL, SPECTRUM
 from soundq_tf.interior.assessment import domain_of
+from soundq_tf.interior.perceptual import Perceptual
 from soundq_tf.interior.predictor import Analysis, InteriorPredictor
 from soundq_tf.interior.targeting import target
 from soundq_tf.io.recordings import Recording
@@ -46,7 +46,7 @@ Card = dict[str, Any]
 Rate = Callable[[np.ndarray], np.ndarray]
 Fit = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[Rate, Card]]
 
-SCALE = Scale(1, 10)
+SCALE, COLUMNS = Scale(1, 10), [*DESCRIPTORS, *SPECTRUM]
 FAMILIES = ("cabins", "electric", "fans")
 TRAINED, UNSEEN, FOLDS = (12, 36), 10, 4
 STANDARD_ERROR = 0.15  # points, as of thirty jurors
@@ -115,7 +115,7 @@ def measured(clips: Clips, random: Random, path: Path) -> Family:
             played += [sounds[n], *(variant(sounds[n], random) for variant in VARIANTS)]
         described = [
             Described(
-                dict(zip(DESCRIPTORS, descriptors(s[None]).T, strict=True)),
+                dict(zip(COLUMNS, descriptors(s[None]).T, strict=True)),
                 coarse_spectra(s[None], RATE_HZ),
                 np.ones(1),
             )
@@ -143,7 +143,7 @@ class Jury:
         self._family, self._seed, random = family, seed, np.random.default_rng([*seed, 1])
         self.truth, self._groups = self.scores(family.truth), family.groups[:trained]
         self._rated = self.truth[:trained] + random.normal(0, STANDARD_ERROR, trained)
-        self._values = np.concatenate([sound.matrix(DESCRIPTORS) for sound in family.sounds[:trained]])
+        self._values = np.concatenate([sound.matrix(COLUMNS) for sound in family.sounds[:trained]])
 
     def scores(self, metrics: pd.DataFrame) -> np.ndarray:
         """Give the true scores of any sounds."""
@@ -169,8 +169,10 @@ class Jury:
 
 
 def perceptual(values: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> tuple[Rate, Card]:
-    fitted = fit_annoyance(values, SCALE.to_annoyance(scores), 2 * STANDARD_ERROR / SCALE.span, groups=groups)
-    return lambda new: SCALE.from_annoyance(fitted(new)), {"posterior": fitted.to_dict()}
+    errors = pd.DataFrame({"standard_error": np.full(len(scores), STANDARD_ERROR)})
+    (model := Perceptual(scale=SCALE)).prior_ = None
+    model._regress(list(DESCRIPTORS), values, errors, scores, groups)
+    return lambda new: model._scores(new).clip(*SCALE.limits), model.card()
 
 
 def level_line(values: np.ndarray, scores: np.ndarray, _: np.ndarray) -> tuple[Rate, Card]:
@@ -180,7 +182,8 @@ def level_line(values: np.ndarray, scores: np.ndarray, _: np.ndarray) -> tuple[R
 
 def predictor_of(rate: Rate, card: Card) -> InteriorPredictor:
     def model(pressure_pa: np.ndarray) -> dict[str, np.ndarray]:
-        return {"descriptors": (values := descriptors(pressure_pa)), "score": rate(values)}
+        values = descriptors(pressure_pa)
+        return {"descriptors": values[:, : len(DESCRIPTORS)], "score": rate(values)}
 
     return InteriorPredictor(model, card)
 
@@ -197,9 +200,9 @@ def differences(family: Family, jury: Jury, rate: Rate, card: Card) -> Iterator[
     """Put each pair to a predictor. The sounds are described already, so their analyses are made here."""
     predictor, analyses = predictor_of(rate, card), {}
     for row, sound in list(enumerate(family.sounds))[len(family.groups) :]:
-        values, half_width = sound.matrix(DESCRIPTORS), card["margin"] * predictor.domain.widening(sound)
+        values, half_width = sound.matrix(COLUMNS), card["margin"] * predictor.domain.widening(sound)
         rating = predictor.rating(rate(values)[0], half_width, "")
-        analyses[row] = Analysis(rating, half_width, sound, dict(zip(DESCRIPTORS, values[0], strict=True)))
+        analyses[row] = Analysis(rating, half_width, sound, dict(zip(COLUMNS, values[0], strict=True)))
     for kind, a, b in pairs(family):
         one, other = analyses[a], analyses[b]
         error = other.rating.score - one.rating.score - (jury.truth[b] - jury.truth[a])

@@ -221,7 +221,7 @@ def exported(setting: str) -> tuple[Any, int]:
     from soundq_tf.deploy.onnx_graph import to_onnx
     from soundq_tf.features import Descriptors, Loudness
 
-    layer = Loudness() if setting == "loudness" else Descriptors(compact=setting == "compact")
+    layer = Loudness() if setting == "loudness" else Descriptors(compact=setting == "compact", spectrum=True)
     signature = [tf.TensorSpec((None, None), name="pressure_pa")]
     model = to_onnx(tf.function(lambda clips: layer(clips)), signature, {}).SerializeToString()
     options = onnxruntime.SessionOptions()
