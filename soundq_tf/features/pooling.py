@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from soundq_tf.acoustics import REFERENCE_PA
 from soundq_tf.errors import InputError
@@ -123,10 +124,10 @@ def segments(
         yield from cutter.finish()
 
 
-def shares(channels: Sequence[int], weights_s: Sequence[float]) -> np.ndarray:
+def shares(channels: ArrayLike, weights_s: ArrayLike) -> np.ndarray:
     """Give each segment its share of the recording's rating. Every channel counts the same."""
     owner = np.unique(channels, return_inverse=True)[1]
-    return np.asarray(weights_s) / np.bincount(owner, weights_s)[owner] / (owner.max() + 1)
+    return np.asarray(weights_s) / np.bincount(owner, np.asarray(weights_s))[owner] / (owner.max() + 1)
 
 
 def _frames(recording: AnyRecording) -> Iterator[tuple[np.ndarray, np.ndarray]]:
