@@ -34,6 +34,7 @@ _MISFITS = np.geomspace(0.04, 1.0, 7)  # what no predictor explains, over the de
 _USUAL_MISFIT = 0.2  # a smaller one is the less likely
 # The shares of its variance that are common to like sounds, common to a group, and a recording's own.
 _LINE_PARTS, _SUBSET_PARTS = ((0, 0.3, 0.7), (0, 0.95, 0.05)), ((0.7, 0.15, 0.15), (0.3, 0.65, 0.05))
+_MOST_CORRELATED = 500  # more recordings are taken in independent blocks, or the cost would grow by the cube
 _LINEARISATIONS, _ROUNDS = 4, 3
 _DEFAULTS = PerceptualSettings()
 
@@ -133,21 +134,30 @@ class _Noise:
         groups: ArrayLike | None,
         alike: np.ndarray | None,
     ) -> None:
-        own, misfits = np.eye(len(standard_errors)), (size * _MISFITS) ** 2
-        grouped = own if groups is None else np.equal.outer(groups, groups)
-        patterns = np.tensordot(parts, [own if alike is None else alike, grouped, own], axes=1)
+        count, misfits = len(standard_errors), (size * _MISFITS) ** 2
+        labels = np.arange(count) if groups is None else np.asarray(groups)
         self.misfits = np.tile(misfits, len(parts))
         self.shared = np.outer(np.array(parts)[:, 0], misfits).ravel()
-        # Along these axes both a pattern and the jury's own error are diagonal, whatever the size.
-        errors, axes = zip(*(eigh(own * standard_errors**2, pattern) for pattern in patterns), strict=True)
-        self._axes, self._variances = np.array(axes), np.array(errors)[:, None] + misfits[:, None]
-        log_determinant = np.log(self._variances).sum(axis=2) + np.linalg.slogdet(patterns)[1][:, None]
+        self._blocks, log_determinant = [], np.zeros((len(parts), len(misfits)))
+        for rows in np.array_split(np.argsort(labels, kind="stable"), -(-count // _MOST_CORRELATED)):
+            own, grouped = np.eye(len(rows)), np.equal.outer(labels[rows], labels[rows])
+            shared = own if alike is None else alike[np.ix_(rows, rows)]
+            patterns = np.tensordot(parts, [shared, grouped, own], axes=1)
+            # Along these axes both a pattern and the jury's own error are diagonal, whatever the size.
+            errors, axes = zip(
+                *(eigh(own * standard_errors[rows] ** 2, each) for each in patterns), strict=True
+            )
+            variances = np.array(errors)[:, None] + misfits[:, None]
+            self._blocks.append((rows, np.array(axes), variances))
+            log_determinant += np.log(variances).sum(axis=2) + np.linalg.slogdet(patterns)[1][:, None]
         self.log_odds = (np.log(np.minimum(_MISFITS, _USUAL_MISFIT)) - log_determinant / 2).ravel()
 
     def products(self, columns: np.ndarray) -> np.ndarray:
         """Weigh (limits, sounds, k) by the inverse: (limits, misfits, k, k)."""
-        turned = (self._axes.swapaxes(1, 2) @ columns[:, None])[:, :, None]
-        products = turned.swapaxes(3, 4) @ (turned / self._variances[..., None])
+        products = np.zeros(())
+        for rows, axes, variances in self._blocks:
+            turned = (axes.swapaxes(1, 2) @ columns[:, None, rows])[:, :, None]
+            products = products + turned.swapaxes(3, 4) @ (turned / variances[..., None])
         return products.reshape(len(columns), -1, *products.shape[-2:])
 
 

@@ -31,7 +31,7 @@ from soundq_tf.jury.scale import Scale
 from soundq_tf.progress import tracked
 
 MIN_RECORDINGS, MIN_GROUPS = 6, 3
-MAX_DURATION_S = 2 * 3600
+MAX_RECORDINGS, MAX_DURATION_S = 5000, 2 * 3600
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,6 +208,8 @@ def _checked_scores(y: object, count: int, scale: Scale) -> np.ndarray:
         scale.check(score, "A score")
     if count < MIN_RECORDINGS:
         raise InputError(f"The jury rates {count} recordings. Training needs at least {MIN_RECORDINGS}.")
+    if count > MAX_RECORDINGS:
+        raise InputError(f"The jury rates {count} recordings, which is over the limit of {MAX_RECORDINGS}.")
     if np.ptp(scores) == 0:
         raise InputError(f"Every sound has the score {scores[0]:g}, so there is nothing to learn.")
     return scores

@@ -147,3 +147,13 @@ def test_few_sounds_and_odd_scores_stay_on_the_scale(count, seed, alike):
     scores = np.random.default_rng(seed).choice([-1.0, 0.0, 1.0], count)
     fitted = fit_annoyance(sounds(count, seed) * (not alike), scores)
     assert (np.abs(fitted(100 * sounds(20, seed + 1))) <= 1).all()
+
+
+def test_a_set_too_large_for_one_block_gives_the_equation_of_the_whole(monkeypatch):
+    random, groups = np.random.default_rng(0), np.arange(90) % 30
+    values = random.normal(size=(90, 2))
+    annoyance = values @ [0.2, -0.1] + random.normal(0, 0.05, 30)[groups]
+    whole = fit_annoyance(values, annoyance, 0.03, names=["a", "b"], groups=groups)
+    monkeypatch.setattr("soundq_tf.interior.annoyance_fit._MOST_CORRELATED", 30)
+    in_blocks = fit_annoyance(values, annoyance, 0.03, names=["a", "b"], groups=groups)
+    assert in_blocks.weights == pytest.approx(whole.weights, abs=1e-6)
