@@ -138,7 +138,7 @@ def over_batch(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def shorten_names(model: onnx.ModelProto) -> None:
-    """Number the inner tensors, and drop the nodes' names. TensorFlow's take a third of a file."""
+    """Number the inner tensors and the nodes. TensorFlow's names take a third of a file."""
     names = {"": ""} | {value.name: value.name for value in (*model.graph.input, *model.graph.output)}
 
     def short(name: str) -> str:
@@ -150,8 +150,8 @@ def shorten_names(model: onnx.ModelProto) -> None:
         for value in (*graph.input, *graph.output, *graph.initializer):
             value.name = short(value.name)
         for node in graph.node:
-            node.ClearField("name")
             node.input[:], node.output[:] = list(map(short, node.input)), list(map(short, node.output))
+            node.name = node.output[0]  # ONNX Runtime 1.20 cannot fuse nodes that have none
             graphs += [attribute.g for attribute in node.attribute if attribute.HasField("g")]
 
 
