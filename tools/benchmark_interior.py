@@ -49,7 +49,7 @@ from soundq_tf.simulate.jurors import Taste, consensus, simulate_ratings
 
 ROUNDS, STEPS = 1, 100
 FOLDS, LEARNING_RATES, CHECKS, STEPS_A_CHECK = 4, (1e-3, 3e-3), 8, 50
-PRETRAINING = "about 8 CPU minutes, once (tools/pretrain.py)"
+PRETRAINING = "about 9 CPU minutes, once (tools/pretrain.py)"
 SCALE = Scale(1, 10)
 
 
