@@ -110,6 +110,11 @@ def test_own_predictors_are_learnt_saved_and_asked_for(recordings, tmp_path, cap
     assert "has no speed, body" in capsys.readouterr().err
 
 
+def test_too_many_recordings_are_refused_before_any_is_measured(recordings):
+    with pytest.raises(sq.InputError, match="over the limit of 2000"):
+        sq.InteriorRegressor(**QUICK).fit(recordings * 167, np.tile(SCORES, 167))
+
+
 @pytest.mark.parametrize(
     ("settings", "scores", "groups", "message"),
     [

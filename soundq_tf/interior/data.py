@@ -31,7 +31,7 @@ from soundq_tf.jury.scale import Scale
 from soundq_tf.progress import tracked
 
 MIN_RECORDINGS, MIN_GROUPS = 6, 3
-MAX_RECORDINGS, MAX_DURATION_S = 5000, 2 * 3600
+MAX_RECORDINGS, MAX_DURATION_S = 2000, 2 * 3600
 
 
 @dataclass(frozen=True, eq=False)
